@@ -1,0 +1,17 @@
+cmake_minimum_required(VERSION 3.22)
+project(skald VERSION 0.1.0 LANGUAGES C CXX)
+
+include(cmake/settings.cmake)
+include(cmake/libraries.cmake)
+
+add_subdirectory(common)
+add_subdirectory(orchestrator)
+add_subdirectory(client)
+add_subdirectory(worker)
+add_subdirectory(cli)
+add_subdirectory(examples)
+
+if(PROJECT_IS_TOP_LEVEL)
+  enable_testing()
+  add_subdirectory(tests EXCLUDE_FROM_ALL)
+endif()

@@ -1,0 +1,8 @@
+add_library(skald_common STATIC
+  dealer.cpp error.cpp invariant.cpp log.cpp process.cpp random.cpp text.cpp time.cpp value.cpp value_equality.cpp
+  wakeup.cpp writer.cpp)
+target_include_directories(skald_common PUBLIC ${PROJECT_SOURCE_DIR})
+target_compile_definitions(skald_common PUBLIC SKALD_VERSION="${PROJECT_VERSION}" PRIVATE MSGPACK_NO_BOOST)
+target_link_libraries(skald_common
+  PUBLIC fmt::fmt tl::expected Threads::Threads
+  PRIVATE msgpackc-cxx spdlog::spdlog PkgConfig::zmq PkgConfig::sodium)

@@ -1,0 +1,89 @@
+#include "common/dealer.hpp"
+
+#include <mutex>
+#include <vector>
+
+#include <zmq.hpp>
+
+#include "common/text.hpp"
+
+namespace skald {
+namespace {
+
+// One I/O thread serves the process, and ends with its last socket.
+std::shared_ptr<zmq::context_t> shared_context() {
+  static std::mutex mutex;
+  static std::weak_ptr<zmq::context_t> current;
+  const std::lock_guard lock{mutex};
+  auto context = current.lock();
+  if (!context) current = context = std::make_shared<zmq::context_t>();
+  return context;
+}
+
+// An interrupted poll counts as an early timeout.
+void poll(std::span<zmq_pollitem_t> items, Duration patience) {
+  zmq_poll(items.data(), static_cast<int>(items.size()), std::max(patience, Duration{}).count());
+}
+
+}  // namespace
+
+struct Dealer::Socket {
+  std::shared_ptr<zmq::context_t> context = shared_context();
+  zmq::socket_t dealer{*context, zmq::socket_type::dealer};
+  zmq::message_t frame;
+
+  template <typename Attempt>
+  bool within(Duration patience, short event, Attempt attempt) {
+    if (attempt()) return true;
+    if (patience <= Duration{}) return false;
+    zmq_pollitem_t item{dealer.handle(), 0, event, 0};
+    poll({&item, 1}, patience);
+    return attempt();
+  }
+};
+
+Dealer::Dealer(std::unique_ptr<Socket> socket) : socket_{std::move(socket)} {}
+Dealer::Dealer(Dealer&&) noexcept = default;
+Dealer& Dealer::operator=(Dealer&&) noexcept = default;
+Dealer::~Dealer() = default;
+
+Result<Dealer> Dealer::connect(const std::string& endpoint) {
+  auto socket = std::make_unique<Socket>();
+  zmq::socket_t& dealer = socket->dealer;
+  dealer.set(zmq::sockopt::immediate, true);
+  dealer.set(zmq::sockopt::linger, 500);  // Milliseconds for last words, such as a draining worker's outcomes.
+  dealer.set(zmq::sockopt::sndhwm, 0);
+  dealer.set(zmq::sockopt::ipv6, endpoint.starts_with("tcp://["));
+  dealer.set(zmq::sockopt::tcp_keepalive, 1);
+  dealer.set(zmq::sockopt::tcp_keepalive_idle, 2);
+  dealer.set(zmq::sockopt::tcp_keepalive_intvl, 1);
+  dealer.set(zmq::sockopt::tcp_keepalive_cnt, 3);
+  if (zmq_connect(dealer.handle(), endpoint.c_str()) != 0) {
+    return refuse(Code::bad_request, "{} is not an endpoint such as {} or ipc:///path", quote(endpoint),
+                  default_endpoint);
+  }
+  return Dealer{std::move(socket)};
+}
+
+bool Dealer::send(std::string_view frame, Duration patience) {
+  return socket_->within(patience, ZMQ_POLLOUT, [&] {
+    return zmq_send(socket_->dealer.handle(), frame.data(), frame.size(), ZMQ_DONTWAIT) >= 0;
+  });
+}
+
+std::optional<std::string_view> Dealer::receive(Duration patience) {
+  const bool came = socket_->within(patience, ZMQ_POLLIN, [&] {
+    return zmq_msg_recv(socket_->frame.handle(), socket_->dealer.handle(), ZMQ_DONTWAIT) >= 0;
+  });
+  if (!came) return std::nullopt;
+  return socket_->frame.to_string_view();
+}
+
+void Dealer::wait(std::span<Dealer* const> dealers, std::span<const int> descriptors, Duration patience) {
+  std::vector<zmq_pollitem_t> items;
+  for (Dealer* dealer : dealers) items.push_back({dealer->socket_->dealer.handle(), 0, ZMQ_POLLIN, 0});
+  for (const int descriptor : descriptors) items.push_back({nullptr, descriptor, ZMQ_POLLIN, 0});
+  poll(items, patience);
+}
+
+}  // namespace skald

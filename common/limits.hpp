@@ -1,0 +1,46 @@
+// Every limit that users can meet, with its reason. docs/protocol.md lists them.
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+
+namespace skald::limits {
+
+inline constexpr std::size_t kib = 1024;
+inline constexpr std::size_t mib = 1024 * kib;
+
+// An input, output or signal's data, as msgpack. Each is copied into commits and commands.
+inline constexpr std::size_t payload_bytes = 4 * mib;
+// Lists and maps inside one another. Readers in most languages recurse.
+inline constexpr std::size_t nesting = 64;
+// An id, lock, or name of a saga, step, signal or handler. Ids travel in every token.
+inline constexpr std::size_t name_bytes = 256;
+// `meta` is copied into every command.
+inline constexpr std::size_t meta_bytes = 64 * kib;
+// A handler's message or an operator's reason is cut to this, because the history keeps many.
+inline constexpr std::size_t message_bytes = 2 * kib;
+// All that one saga stores. It is rewritten whole when it is checkpointed and when it ends.
+inline constexpr std::size_t saga_bytes = 64 * mib;
+
+// A definition's text. The YAML parser needs about a second for this much.
+inline constexpr std::size_t definition_bytes = 1 * mib;
+inline constexpr std::size_t steps = 1'000;
+inline constexpr std::size_t each_items = 10'000;
+// Keeps every sum of times far from overflow.
+inline constexpr std::chrono::days duration{36'500};
+
+// ZeroMQ closes a connection that sends a larger frame.
+inline constexpr std::size_t frame_bytes = 64 * mib;
+// Requests in one frame, and entries in one list of a `hello`. Other connections wait while they are applied.
+inline constexpr std::size_t batch_requests = 100'000;
+// Replies that a connection has not read, and again its requests that have not been answered.
+inline constexpr std::size_t connection_backlog_bytes = 32 * mib;
+// Unread replies over all connections. Past it, only connections that keep up are served.
+inline constexpr std::size_t total_backlog_bytes = 256 * mib;
+// Held `wait` replies. ZeroMQ does not say when a client leaves, so the oldest make room.
+inline constexpr std::size_t waiters = 1'000'000;
+inline constexpr std::size_t subscriptions = 10'000;
+// Summaries in one page of `list`.
+inline constexpr std::size_t page_sagas = 1'000;
+
+}  // namespace skald::limits

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <sys/types.h>
+
+#include "common/descriptor.hpp"
+#include "common/time.hpp"
+
+namespace skald {
+
+// A child process. It is killed when this object is destroyed, or when the thread that started it ends in any way.
+class Process {
+ public:
+  struct Options {
+    std::filesystem::path output;          // Gets standard output and error, appended. Ours, if empty.
+    std::vector<std::string> environment;  // NAME=value, on top of ours.
+  };
+
+  // Searches PATH, and uses no shell. Throws std::system_error if the program cannot be run.
+  explicit Process(const std::vector<std::string>& arguments, const Options& options = {});
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+  ~Process();
+
+  [[nodiscard]] pid_t id() const { return id_; }
+  // Readable once the process has ended.
+  [[nodiscard]] int descriptor() const { return handle_.get(); }
+
+  void signal(int number) const;
+  // The exit status, or 128 plus the signal that ended it; nothing if it still runs after `patience`.
+  std::optional<int> wait(Duration patience);
+
+ private:
+  pid_t id_;
+  Descriptor handle_;
+  std::optional<int> status_;
+};
+
+// The folder that holds the running program.
+std::filesystem::path program_folder();
+
+}  // namespace skald

@@ -1,0 +1,122 @@
+// A view of one msgpack value. Payloads stay as the bytes that were sent, so nothing is lost in translation.
+// msgpack-cxx can only unpack into a tree, at 24 bytes a node and with no way back to the bytes; hence this reader.
+#pragma once
+
+#include <cstdint>
+#include <iterator>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "common/error.hpp"
+
+namespace skald {
+
+enum class Type : std::uint8_t { nil, boolean, integer, floating, text, binary, list, map, extension };
+
+// For messages: "a list", "text", "nil".
+std::string_view describe(Type type);
+
+template <typename Element>
+class Children;
+struct Entry;
+
+// Does not own its bytes.
+class Value {
+ public:
+  constexpr Value() = default;
+
+  // Checks that `bytes` are exactly one well-formed value. See also check_payload().
+  static Result<Value> parse(std::string_view bytes);
+  // For bytes that we wrote, or parsed before.
+  static constexpr Value trusted(std::string_view bytes) { return Value{bytes}; }
+  // Removes the first value from `bytes`; nothing if it is cut short or malformed.
+  static std::optional<Value> take(std::string_view& bytes);
+
+  [[nodiscard]] std::string_view bytes() const { return bytes_; }
+  [[nodiscard]] Type type() const;
+  [[nodiscard]] bool is_nil() const { return bytes_.front() == nil_bytes.front(); }
+
+  // Each is empty for another type. The integers also take a whole float, which is all that JavaScript can send.
+  [[nodiscard]] std::optional<bool> boolean() const;
+  [[nodiscard]] std::optional<std::int64_t> integer() const;
+  [[nodiscard]] std::optional<std::uint64_t> natural() const;
+  [[nodiscard]] std::optional<double> number() const;
+  [[nodiscard]] std::optional<std::string_view> text() const;
+  [[nodiscard]] std::optional<std::string_view> binary() const;
+  // An extension's type byte, then its data.
+  [[nodiscard]] std::optional<std::string_view> extension() const;
+
+  // Each is empty for another type. A step costs time in proportion to the values that it passes.
+  [[nodiscard]] Children<Value> elements() const;
+  [[nodiscard]] Children<Entry> entries() const;
+
+  [[nodiscard]] std::optional<Value> find(std::string_view key) const;
+  // Nil if there is no such key.
+  [[nodiscard]] Value operator[](std::string_view key) const { return find(key).value_or(Value{}); }
+
+ private:
+  static constexpr std::string_view nil_bytes = "\xc0";
+
+  constexpr explicit Value(std::string_view bytes) : bytes_{bytes} {}
+
+  std::string_view bytes_ = nil_bytes;
+};
+
+struct Entry {
+  Value key;
+  Value value;
+};
+
+// The elements of a list or the entries of a map. It is its own iterator.
+template <typename Element>
+class Children {
+ public:
+  Children() = default;
+  Children(std::string_view bytes, std::uint32_t count) : rest_{bytes}, count_{count} {}
+
+  [[nodiscard]] std::uint32_t size() const { return count_; }
+  [[nodiscard]] bool empty() const { return count_ == 0; }
+
+  [[nodiscard]] Children begin() const {
+    Children first = *this;
+    first.read();
+    return first;
+  }
+  [[nodiscard]] std::default_sentinel_t end() const { return {}; }
+
+  const Element& operator*() const { return current_; }
+  Children& operator++() {
+    --count_;
+    read();
+    return *this;
+  }
+  bool operator==(std::default_sentinel_t /*end*/) const { return count_ == 0; }
+
+ private:
+  void read() {
+    if (count_ == 0) return;
+    if constexpr (std::is_same_v<Element, Entry>) {
+      current_.key = *Value::take(rest_);
+      current_.value = take_last();
+    } else {
+      current_ = take_last();
+    }
+  }
+  // The last child is all that is left, so it need not be walked.
+  Value take_last() { return count_ == 1 ? Value::trusted(rest_) : *Value::take(rest_); }
+
+  std::string_view rest_;
+  std::uint32_t count_ = 0;
+  Element current_;
+};
+
+// Refuses a payload that is too large, too deep, or holds text that is not UTF-8. `what` names it in the error.
+Result<> check_payload(Value payload, std::string_view what);
+
+// Equal with map order aside and numbers by value. Both must have passed check_payload().
+bool equivalent(Value left, Value right);
+// The bytes that all equivalent values share.
+std::string canonical(Value value);
+
+}  // namespace skald

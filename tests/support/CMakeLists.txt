@@ -1,0 +1,6 @@
+add_library(skald_test_support STATIC main.cpp surroundings.cpp)
+target_compile_options(skald_test_support PRIVATE -O0)
+target_compile_definitions(skald_test_support PRIVATE
+  SKALD_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" SKALD_BUILD_FOLDER="${PROJECT_BINARY_DIR}")
+target_link_libraries(skald_test_support PUBLIC skald_common Catch2::Catch2)
+target_compile_definitions(skald_test_support PUBLIC CATCH_CONFIG_FAST_COMPILE CATCH_CONFIG_NO_POSIX_SIGNALS)
