@@ -1,8 +1,14 @@
 add_library(skald_common STATIC
-  dealer.cpp error.cpp invariant.cpp log.cpp process.cpp random.cpp text.cpp time.cpp value.cpp value_equality.cpp
+  dealer.cpp error.cpp file.cpp invariant.cpp log.cpp process.cpp random.cpp text.cpp time.cpp value.cpp value_equality.cpp
   wakeup.cpp writer.cpp)
 target_include_directories(skald_common PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_definitions(skald_common PUBLIC SKALD_VERSION="${PROJECT_VERSION}" PRIVATE MSGPACK_NO_BOOST)
 target_link_libraries(skald_common
   PUBLIC fmt::fmt tl::expected Threads::Threads
   PRIVATE msgpackc-cxx spdlog::spdlog PkgConfig::zmq PkgConfig::sodium)
+
+find_package(CLI11 REQUIRED)
+find_package(yaml-cpp REQUIRED)
+add_library(skald_flags STATIC flags.cpp flags_file.cpp)
+target_compile_options(skald_flags PRIVATE -O1) # It runs once, and CLI11 is slow to optimise.
+target_link_libraries(skald_flags PUBLIC skald_common PRIVATE CLI11::CLI11 yaml-cpp)
