@@ -26,6 +26,8 @@ inline constexpr std::size_t saga_bytes = 64 * mib;
 inline constexpr std::size_t definition_bytes = 1 * mib;
 inline constexpr std::size_t steps = 1'000;
 inline constexpr std::size_t each_items = 10'000;
+// Over all steps of one saga, since each is tracked in memory.
+inline constexpr std::size_t saga_items = 100'000;
 // Keeps every sum of times far from overflow.
 inline constexpr std::chrono::days duration{36'500};
 
