@@ -64,7 +64,7 @@ Result<> apply(Flag& flag, const Setting& setting) {
 Result<std::size_t> parse_bytes(const std::string& text) {
   std::string count = text;
   try {
-    if (CLI::AsSizeValue{false}(count).empty() && !text.starts_with('-')) return std::stoull(count);
+    if (CLI::AsSizeValue{false}(count).empty() && text.find('-') == std::string::npos) return std::stoull(count);
   } catch (const std::exception&) {  // Refused below, in our own words.
   }
   return refuse(Code::bad_request, "{} is not a size: write a whole number and a unit, as in 512MB", quote(text));
@@ -122,6 +122,7 @@ struct Flags::Parser {
 
   [[nodiscard]] Result<Settings> read_config() const {
     if (config.empty()) return {};
+    if (config.find("://") != std::string::npos) return refuse(Code::bad_request, "--config takes a file, not a URL");
     auto settings = read_settings(config, section);
     if (!settings) return settings;
     std::vector<std::string> known;
