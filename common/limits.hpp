@@ -22,8 +22,13 @@ inline constexpr std::size_t message_bytes = 2 * kib;
 // All that one saga stores. It is rewritten whole when it is checkpointed and when it ends.
 inline constexpr std::size_t saga_bytes = 64 * mib;
 
-// A definition's text. The YAML parser needs about a second for this much.
+// A definition's text, and its keys and values with aliases written out. It is compiled again on every start-up.
 inline constexpr std::size_t definition_bytes = 1 * mib;
+inline constexpr std::size_t definition_values = 250'000;
+// Brackets or operations, one on another, in one `${...}`. Parsing and evaluation recurse.
+inline constexpr std::size_t expression_depth = 128;
+// What one evaluation may copy and compare. Other sagas wait meanwhile.
+inline constexpr std::size_t expression_work_bytes = 32 * mib;
 inline constexpr std::size_t steps = 1'000;
 inline constexpr std::size_t each_items = 10'000;
 // Over all steps of one saga, since each is tracked in memory.
