@@ -53,7 +53,7 @@ struct Node;
 
 class Expression {
  public:
-  explicit Expression(std::shared_ptr<const Node> root);
+  explicit Expression(std::shared_ptr<const Node> root, std::string text = {});
 
   // The result points into the scope's values, the memo, this expression or `storage`, which it may overwrite.
   // It passes check_payload(). An error is `too_large` for a limit, and otherwise `bad_request`; its message names
@@ -68,6 +68,7 @@ class Expression {
 
  private:
   std::shared_ptr<const Node> root_;
+  std::string text_;
 };
 
 }  // namespace skald::definition
