@@ -1,0 +1,229 @@
+#include <unordered_map>
+
+#include <skald/client.hpp>
+
+#include "client/exchange.hpp"
+#include "client/replies.hpp"
+#include "common/random.hpp"
+#include "common/text.hpp"
+
+namespace skald {
+namespace {
+
+using namespace client;
+using namespace std::chrono_literals;
+
+constexpr auto statuses = names<Status>("ok", "failed", "error", "pending");
+
+// A restart forgets who was waiting, and ZeroMQ does not tell of it. So a long wait is a series of short ones.
+Duration slice_of(const Countdown& wait) { return std::min<Duration>(wait.left(), 2s); }
+
+void write_text(MapWriter& message, std::string_view name, std::string_view text) {
+  if (!text.empty()) message.field(name, text);
+}
+
+void write_note(MapWriter& message, std::string_view name, std::string_view note) {
+  write_text(message, name, shortened(note, limits::message_bytes));
+}
+
+void write_outcome(MapWriter& message, const Outcome& outcome) {
+  message.field("status", statuses.of(outcome.status));
+  if (!outcome.output.empty()) message.field("output", Value::trusted(Data{outcome.output, "output"}.bytes()));
+}
+
+// Starts that have been sent, each followed until its wait is over.
+class Starts {
+ public:
+  explicit Starts(Exchange& exchange) : exchange_{exchange} {}
+
+  std::string send(const StartRequest& request, std::optional<std::size_t> place) {
+    Open start{place, request.id.empty() ? random_id() : request.id, request.id.empty(), Countdown{request.wait}};
+    std::string id = start.id;
+    const auto fields = [&](MapWriter& message) {
+      message.field("saga", request.saga).field("id", id).field("input", Value::trusted(request.input.bytes()));
+      if (!request.meta.empty()) message.field("meta", Value::trusted(encode(request.meta)));
+    };
+    exchange_.make_room();
+    const Ref ref = exchange_.post({"start", fields, slice_of(start.wait)});
+    open_.emplace(ref, std::move(start));
+    return id;
+  }
+
+  // Handles one answer. False if none came in time, or none is due.
+  bool advance(Duration patience) {
+    auto answer = open_.empty() ? std::nullopt : exchange_.next(patience);
+    if (!answer) return false;
+    auto node = open_.extract(answer->ref);
+    if (!node) return true;
+    Open& start = node.mapped();
+    auto summary = answer->message.and_then(reading([&](const Data& reply) {
+      // With an id of our own making, `existing` can only tell of our own earlier sending.
+      start.existing = start.existing || (!start.made_id && reply["existing"].as<std::optional<bool>>() == true);
+      return start_summary_in(reply, start.existing);
+    }));
+    if (summary && !summary->settled() && start.wait.left() > 0ms) {
+      // Not `start` again, which would run the saga twice if it had ended and expired meanwhile.
+      node.key() = exchange_.post({"status", [&](MapWriter& ask) { ask.field("id", start.id); }, slice_of(start.wait)});
+      open_.insert(std::move(node));
+    } else {
+      finish(std::move(start), std::move(summary));
+    }
+    return true;
+  }
+
+  std::deque<Started> submitted;
+  std::vector<std::pair<std::size_t, Started>> placed;
+
+ private:
+  struct Open {
+    std::optional<std::size_t> place;  // Among the requests of a start_all(); nothing for a submit().
+    std::string id;
+    bool made_id;
+    Countdown wait;
+    bool existing = false;
+  };
+
+  void finish(Open start, Result<Summary> summary) {
+    if (!summary && summary.error().code == Code::unavailable && exchange_.contacted()) {
+      summary.error().message += fmt::format("; the saga {} may have started", quote(start.id));
+    }
+    Started started{std::move(start.id), std::move(summary)};
+    if (start.place) {
+      placed.emplace_back(*start.place, std::move(started));
+    } else {
+      submitted.push_back(std::move(started));
+    }
+  }
+
+  Exchange& exchange_;
+  std::unordered_map<Ref, Open> open_;
+};
+
+}  // namespace
+
+struct Client::Session {
+  ClientOptions options;
+  Exchange exchange;
+  Starts starts{exchange};
+
+  Result<std::string> call(const Request& request) { return exchange.await(exchange.post(request)); }
+
+  Result<Summary> steer(Request request, std::string_view id, std::string_view reason) {
+    request.fields = [&, more = std::move(request.fields)](MapWriter& message) {
+      write_note(message.field("id", id), "reason", reason);
+      if (more) more(message);
+    };
+    return call(request).and_then(reading(summary_in));
+  }
+};
+
+Client::Client(std::unique_ptr<Session> session) : session_{std::move(session)} {}
+Client::Client(Client&&) noexcept = default;
+Client& Client::operator=(Client&&) noexcept = default;
+Client::~Client() = default;
+
+Result<Client> Client::connect(const ClientOptions& options) {
+  return Exchange::connect(options).map([&](Exchange exchange) {
+    return Client{std::unique_ptr<Session>{new Session{options, std::move(exchange)}}};
+  });
+}
+
+Result<> Client::ping() {
+  return session_->call({"ping"}).map([](const std::string& /*reply*/) {});
+}
+
+Result<Defined> Client::define(std::string_view source) {
+  return session_->call({"define", [&](MapWriter& message) { message.field("source", source); }})
+      .and_then(reading([](const Data& reply) { return reply.as<Defined>(); }));
+}
+
+Result<Summary> Client::start(const StartRequest& request) {
+  return std::move(start_all({&request, 1}).front().summary);
+}
+
+std::vector<Started> Client::start_all(std::span<const StartRequest> requests) {
+  Starts& starts = session_->starts;
+  for (std::size_t place = 0; place < requests.size(); ++place) starts.send(requests[place], place);
+  while (starts.placed.size() < requests.size()) starts.advance(until_settled);
+  std::vector<Started> results(requests.size());
+  for (auto& [place, started] : std::exchange(starts.placed, {})) results[place] = std::move(started);
+  return results;
+}
+
+std::string Client::submit(const StartRequest& request) { return session_->starts.send(request, std::nullopt); }
+
+std::optional<Started> Client::collect(Duration patience) {
+  Starts& starts = session_->starts;
+  for (const Countdown countdown{patience}; starts.submitted.empty();) {
+    if (!starts.advance(countdown.left())) return std::nullopt;
+  }
+  Started started = std::move(starts.submitted.front());
+  starts.submitted.pop_front();
+  return started;
+}
+
+Result<SagaStatus> Client::status(std::string_view id, const StatusOptions& options) {
+  const auto fields = [&](MapWriter& message) { message.field("id", id).field("history", options.history); };
+  for (const Countdown wait{options.wait};;) {
+    auto status = session_->call({"status", fields, slice_of(wait)}).and_then(reading(status_in));
+    if (!status || status->settled() || wait.left() == 0ms) return status;
+  }
+}
+
+Result<SummaryPage> Client::list(const ListRequest& request) {
+  const auto fields = [&](MapWriter& message) {
+    write_text(message.field("limit", request.limit), "saga", request.saga);
+    write_text(message, "cursor", request.cursor);
+    if (request.state) message.field("state", saga_states.of(*request.state));
+    if (request.troubled) message.field("troubled", true);
+  };
+  return session_->call({"list", fields}).and_then(reading([](const Data& reply) {
+    SummaryPage page{{}, reply["cursor"].as<std::optional<std::string>>().value_or("")};
+    for (const Data& saga : reply["sagas"].elements()) page.sagas.push_back(summary_in(saga));
+    return page;
+  }));
+}
+
+Result<Subscription> Client::subscribe(std::string_view id) { return Subscription::open(session_->options, id); }
+
+Result<Summary> Client::cancel(std::string_view id, std::string_view reason) {
+  return session_->steer({"cancel"}, id, reason);
+}
+
+Result<Summary> Client::signal(std::string_view id, std::string_view name, const Payload& data,
+                               std::string_view reason) {
+  const auto fields = [&](MapWriter& message) {
+    message.field("name", name).field("data", Value::trusted(data.bytes()));
+  };
+  return session_->steer({"signal", fields}, id, reason);
+}
+
+Result<Summary> Client::retry(std::string_view id, std::string_view reason) {
+  return session_->steer({"retry"}, id, reason);
+}
+
+Result<Summary> Client::resolve(const ResolveRequest& request) {
+  const auto fields = [&](MapWriter& message) {
+    write_outcome(message.field("step", request.step), request.outcome);
+    if (request.index) message.field("index", *request.index);
+  };
+  // The ping sits out a restart, which the request itself cannot.
+  if (const auto ready = ping(); !ready) return pass_on(ready);
+  auto summary = session_->steer({.op = "resolve", .fields = fields, .resend = Resend::never}, request.id,
+                                 request.reason.empty() ? request.outcome.message : request.reason);
+  if (!summary && summary.error().code == Code::unavailable) {
+    summary.error().message += "; it may have taken effect, so look at the saga's history before you repeat it";
+  }
+  return summary;
+}
+
+Result<> Client::outcome(std::string_view token, const Outcome& outcome) {
+  const auto fields = [&](MapWriter& message) {
+    write_outcome(message.field("token", token), outcome);
+    write_note(message, "message", outcome.message);
+  };
+  return session_->call({.op = "outcome", .fields = fields, .resend = Resend::until_taken})
+      .map([](const std::string& /*reply*/) {});
+}
+
+}  // namespace skald

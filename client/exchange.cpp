@@ -1,0 +1,190 @@
+#include "client/exchange.hpp"
+
+#include <algorithm>
+
+#include "common/limits.hpp"
+#include "common/text.hpp"
+
+namespace skald::client {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration silence = 2s;  // A reply this late counts as lost.
+constexpr Duration pause_after_refusal = 100ms;
+constexpr Duration tick = 50ms;
+constexpr std::size_t batch_requests = 256;
+constexpr std::size_t batch_bytes = 256 * limits::kib;
+constexpr std::size_t window_requests = 16'384;
+constexpr std::size_t window_bytes = limits::connection_backlog_bytes / 4;
+
+Error error_in(Value reply) {
+  const Value error = reply["error"];
+  return {code_named(error["code"].text().value_or("")).value_or(Code::bad_request),
+          std::string{error["message"].text().value_or("the reply is not one of Skald's")}};
+}
+
+// An oversize frame would only close the connection, without a word.
+Result<> check_sizes(Value request) {
+  for (const auto& [key, value] : request.entries()) {
+    const std::string_view name = *key.text();
+    if (name == "input" || name == "output" || name == "data") {
+      if (auto fits = check_payload(value, name); !fits) return fits;
+      continue;
+    }
+    const bool a_name = name == "id" || name == "saga" || name == "step" || name == "name";
+    const std::size_t limit = a_name           ? limits::name_bytes
+                              : name == "meta" ? limits::meta_bytes
+                                               : limits::definition_bytes;
+    if (const std::size_t size = value.text().value_or(value.bytes()).size(); size > limit) {
+      return refuse(Code::too_large, "{} is {} bytes; the limit is {}", name, size, limit);
+    }
+  }
+  return {};
+}
+
+bool calls_for_resending(Code code, Resend resend) {
+  if (code == Code::overloaded) return resend == Resend::until_taken;
+  return code == Code::unavailable && resend != Resend::never;
+}
+
+}  // namespace
+
+Exchange::Exchange(Dealer dealer, ClientOptions options) : dealer_{std::move(dealer)}, options_{std::move(options)} {}
+
+Result<Exchange> Exchange::connect(const ClientOptions& options) {
+  return Dealer::connect(options.endpoint).map([&](Dealer dealer) { return Exchange{std::move(dealer), options}; });
+}
+
+Ref Exchange::post(const Request& request) {
+  const Ref ref = request.ref ? *request.ref : ++last_ref_;
+  std::string message;
+  MapWriter map{message};
+  map.field("op", request.op).field("ref", ref);
+  if (request.wait > 0ms) map.field("wait", request.wait.count());
+  if (request.fields) request.fields(map);
+
+  if (const auto fits = check_sizes(Value::trusted(message)); !fits) {
+    answers_.push_back({ref, pass_on(fits)});
+    return ref;
+  }
+  advance_clock();
+  const std::size_t bytes = message.size();
+  if (open_.try_emplace(ref, Open{std::move(message), request.wait, request.resend, now_}).second) {
+    open_bytes_ += bytes;
+    outbox_.push_back(ref);
+  }
+  if (outbox_.size() % batch_requests == 0) work(0ms);
+  return ref;
+}
+
+void Exchange::make_room() {
+  while (open_.size() >= window_requests || open_bytes_ >= window_bytes) work(tick);
+}
+
+std::optional<Answer> Exchange::next(Duration patience) {
+  for (const Countdown countdown{patience}; answers_.empty();) {
+    work(countdown.left());
+    if (answers_.empty() && countdown.left() == 0ms) return std::nullopt;
+  }
+  Answer answer = std::move(answers_.front());
+  answers_.pop_front();
+  return answer;
+}
+
+Result<std::string> Exchange::await(Ref ref) {
+  while (open_.contains(ref)) work(tick);
+  const auto answer =
+      std::find_if(answers_.rbegin(), answers_.rend(), [&](const Answer& each) { return each.ref == ref; });
+  auto message = std::move(answer->message);
+  answers_.erase(std::next(answer).base());
+  return message;
+}
+
+void Exchange::work(Duration patience) {
+  flush();
+  // Bounded, so that a stream that never pauses cannot keep the caller from its answers.
+  auto frame = dealer_.receive(std::min(patience, outbox_.empty() ? tick : tick / 10));
+  for (std::size_t frames = 1; frame; frame = ++frames <= window_requests ? dealer_.receive() : std::nullopt) {
+    const Value received = Value::parse(*frame).value_or(Value{});
+    if (received.type() == Type::map) take(received);
+    for (const Value message : received.elements()) take(message);
+  }
+  advance_clock();
+  if (now_ >= next_review_) review();
+}
+
+void Exchange::flush() {
+  advance_clock();
+  std::erase_if(outbox_, [&](Ref ref) { return !open_.contains(ref); });
+  for (ListWriter batch; !outbox_.empty(); batch.clear()) {
+    while (batch.count() < std::min(outbox_.size(), batch_requests) && batch.size() < batch_bytes) {
+      const std::string& message = open_.at(outbox_[batch.count()]).message;
+      batch.next().write(Value::trusted(message));
+    }
+    if (!dealer_.send(batch.list().bytes())) return;
+    contacted_ = true;
+    for (std::size_t sent = 0; sent < batch.count(); ++sent, outbox_.pop_front()) {
+      Open& request = open_.at(outbox_.front());
+      request.send_again = request.resend == Resend::never ? Duration::max() : now_ + request.wait + silence;
+    }
+  }
+}
+
+void Exchange::take(Value message) {
+  const Ref ref = message["ref"].natural().value_or(0);
+  if (const auto op = message["op"].text()) {
+    if (op == "change") answers_.push_back({ref, std::string{message.bytes()}});
+    return;
+  }
+  const auto found = open_.find(ref);
+  if (found == open_.end()) return;  // The reply to another sending has come already.
+  Open& request = found->second;
+  if (message["ok"].boolean() == true) {
+    finish(found, std::string{message.bytes()});
+  } else if (Error error = error_in(message); calls_for_resending(error.code, request.resend)) {
+    request.refusal = std::move(error);
+    if (request.send_again) request.send_again = now_ + pause_after_refusal;
+  } else {
+    finish(found, tl::unexpected{std::move(error)});
+  }
+}
+
+void Exchange::review() {
+  next_review_ = now_ + tick;
+  for (auto each = open_.begin(); each != open_.end();) {
+    Open& request = each->second;
+    if (now_ - request.posted >= (contacted_ ? request.wait + options_.outage : options_.first_contact)) {
+      each = finish(each, tl::unexpected{give_up(request)});
+      continue;
+    }
+    if (request.send_again && now_ >= *request.send_again) {
+      request.send_again.reset();
+      outbox_.push_back(each->first);
+    }
+    ++each;
+  }
+}
+
+Error Exchange::give_up(const Open& request) const {
+  const std::string where = printable(options_.endpoint);
+  if (!contacted_) return {Code::unavailable, fmt::format("no orchestrator is listening at {}", where)};
+  if (request.refusal) return *request.refusal;
+  return {Code::unavailable,
+          fmt::format("the orchestrator at {} has not answered for {}", where, format_duration(options_.outage))};
+}
+
+Exchange::Table::iterator Exchange::finish(Table::iterator request, Result<std::string> message) {
+  answers_.push_back({request->first, std::move(message)});
+  open_bytes_ -= request->second.message.size();
+  return open_.erase(request);
+}
+
+// Nothing is sent again while the caller is away, so a long absence must not use up a request's patience.
+void Exchange::advance_clock() {
+  const auto passed = std::chrono::floor<Duration>(std::chrono::steady_clock::now() - clock_read_);
+  clock_read_ += passed;
+  now_ += std::min(passed, silence / 2);
+}
+
+}  // namespace skald::client

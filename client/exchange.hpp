@@ -1,0 +1,107 @@
+// Gets requests answered over a connection that may break: batches them, matches replies, and sends again.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+
+#include <skald/client.hpp>
+
+#include "common/dealer.hpp"
+#include "common/writer.hpp"
+
+namespace skald::client {
+
+using Ref = std::uint64_t;
+
+enum class Resend : std::uint8_t {
+  never,
+  if_unanswered,  // After `unavailable` or silence.
+  until_taken,    // After `overloaded` too.
+};
+
+struct Request {
+  std::string_view op;
+  std::function<void(MapWriter&)> fields;
+  Duration wait{};  // How long the orchestrator may hold the reply.
+  Resend resend = Resend::if_unanswered;
+  std::optional<Ref> ref;  // Given only to repeat an earlier request's.
+};
+
+// A reply, the reason why none came, or a message that a subscription pushed.
+struct Answer {
+  Ref ref;
+  Result<std::string> message;
+};
+
+class Countdown {
+ public:
+  explicit Countdown(Duration length) : length_{length} {}
+
+  [[nodiscard]] Duration left() const {
+    return length_ - std::min(length_, std::chrono::floor<Duration>(std::chrono::steady_clock::now() - began_));
+  }
+
+ private:
+  Duration length_;
+  std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
+};
+
+// It has no thread: requests move only during its calls.
+class Exchange {
+ public:
+  static Result<Exchange> connect(const ClientOptions& options);
+
+  // Every request gets an answer. It leaves once a batch is full, or at the next call that waits.
+  Ref post(const Request& request);
+  // Waits until few enough requests are unanswered that another may follow.
+  void make_room();
+
+  std::optional<Answer> next(Duration patience);
+  // Keeps other answers for next().
+  Result<std::string> await(Ref ref);
+
+  // Whether anything has ever been sent.
+  [[nodiscard]] bool contacted() const { return contacted_; }
+
+ private:
+  struct Open {
+    std::string message;
+    Duration wait;
+    Resend resend;
+    Duration posted;
+    std::optional<Duration> send_again;  // Nothing while it is in `outbox_`.
+    std::optional<Error> refusal;
+  };
+  using Table = std::map<Ref, Open>;
+
+  Exchange(Dealer dealer, ClientOptions options);
+
+  void work(Duration patience);
+  void flush();
+  void take(Value message);
+  void review();
+  [[nodiscard]] Error give_up(const Open& request) const;
+  Table::iterator finish(Table::iterator request, Result<std::string> message);
+  void advance_clock();
+
+  Dealer dealer_;
+  ClientOptions options_;
+  bool contacted_ = false;
+
+  Ref last_ref_ = 0;
+  Table open_;
+  std::size_t open_bytes_ = 0;
+  std::deque<Ref> outbox_;
+  std::deque<Answer> answers_;
+
+  Duration now_{};
+  Duration next_review_{};
+  std::chrono::steady_clock::time_point clock_read_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace skald::client
