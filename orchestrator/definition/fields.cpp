@@ -36,6 +36,8 @@ std::string name_in(const Yaml& value, std::string_view key) {
   std::string name = text_in(value, key, limits::name_bytes);
   if (name.empty()) reject(value.at, "'{}' is empty", key);
   if (printable(name) != name) reject(value.at, "'{}' holds a control character: {}", key, quote(name));
+  if (name.starts_with(' ') || name.ends_with(' '))
+    reject(value.at, "'{}' has a space at one end: {}", key, quote(name));
   return name;
 }
 

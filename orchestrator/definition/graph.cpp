@@ -115,8 +115,9 @@ void check_pivot_rules(std::span<const Fields> written, const Ancestors& ancesto
       return pivot != index && !ancestors[pivot][index] && !ancestors[index][pivot];
     });
     if (beside != pivots.end()) {
-      fields.fault("name", "step {} runs beside the pivot {}; use 'after' to put it before or after the pivot",
-                   quote(step.name), quote(steps[*beside].name));
+      fields.fault("name", "step {} runs beside the pivot {}; use 'after' to put it before or after the pivot{}",
+                   quote(step.name), quote(steps[*beside].name),
+                   step.pivot ? " (exclusive branches stand one after another, each with its 'when')" : "");
     } else if (step.pivot && pivots.size() > 1 && !fields.has("when")) {
       fields.fault("pivot", "step {} is one of several pivots, so it needs a 'when' that excludes the others",
                    quote(step.name));

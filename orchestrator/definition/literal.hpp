@@ -18,14 +18,21 @@ std::string packed(const T& value) {
   return bytes;
 }
 
-// As msgpack; nothing if `spelling` is not a number. One that does not fit is a fault.
-std::optional<std::string> packed_number(std::string_view spelling, Position at);
+struct SpeltNumber {
+  std::optional<std::string> bytes;  // As msgpack; nothing if it is no number, or does not fit.
+  bool overflows = false;
+};
+
+SpeltNumber read_number(std::string_view spelling);
 
 // As msgpack, typed by the core schema of YAML 1.2.
 std::string packed_plain_scalar(std::string_view spelling, Position at);
 
 // Nothing unless all of `digits` are hexadecimal.
 std::optional<std::uint32_t> hexadecimal(std::string_view digits);
+
+// Without spaces, tabs and line breaks at its ends.
+std::string_view trimmed(std::string_view text);
 
 // The characters in valid UTF-8.
 std::size_t length_of(std::string_view text);

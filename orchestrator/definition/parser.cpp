@@ -99,7 +99,7 @@ class Parser {
   Node member(Node owner) {
     const std::string_view hyphenated = scanner_.word_ahead("-");
     const std::string_view name = scanner_.take_word();
-    if (name.empty()) scanner_.reject_next("a field's name, or else [0] or [\"any name\"] with no dot,");
+    if (name.empty()) scanner_.reject_next("a field's name (an index is written [0], with no dot)");
     if (scanner_.take("(")) {
       if (name != "size") reject_function(name);
       scanner_.expect(")");
@@ -176,7 +176,7 @@ class Parser {
 
   Node step(std::string_view start) {
     if (visible_.names == nullptr) reject(at(start), "'lock' may read only 'id' and 'input', not 'steps'");
-    const std::string name = step_name();
+    const std::string name = scanner_.take("[") ? bracketed_step_name() : dotted_step_name();
     const auto step = visible_.names->find(name);
     if (!step) visible_.names->reject_unknown(name, at(start));
     if (!visible_.steps[*step]) {
@@ -185,22 +185,27 @@ class Parser {
     return {.op = Op::step, .step = *step, .skips_items = visible_.skipping_items[*step]};
   }
 
-  std::string step_name() {
-    constexpr std::string_view expected = "a step's name, as in steps.NAME or steps[\"NAME\"],";
-    if (scanner_.take("[")) {
-      auto name = scanner_.take_text();
-      if (!name) scanner_.reject_next(expected);
-      scanner_.expect("]");
-      return std::move(*name);
-    }
-    if (!scanner_.take(".") || scanner_.word_ahead().empty()) scanner_.reject_next(expected);
-    // The longest name wins, so steps.check-stock is one step, and steps.count-1 a subtraction.
+  std::string bracketed_step_name() {
+    auto name = scanner_.take_text();
+    if (!name) scanner_.reject_next("a step's name in quotes");
+    scanner_.expect("]");
+    return std::move(*name);
+  }
+
+  // The longest name wins, so steps.check-stock is one step, and steps.count-1 a subtraction.
+  std::string dotted_step_name() {
+    if (!scanner_.take(".")) scanner_.reject_next("a step's name after 'steps'");
     const std::string_view whole = scanner_.word_ahead("-");
-    std::string_view name = whole.substr(0, limits::name_bytes + 1);
-    while (!visible_.names->find(name) && name.find('-') != std::string_view::npos) {
-      name = name.substr(0, name.rfind('-'));
+    for (std::string_view name = whole.substr(0, limits::name_bytes + 1);; name = name.substr(0, name.rfind('-'))) {
+      if (visible_.names->find(name) && scanner_.take(name)) return std::string{name};
+      if (name.find('-') == std::string_view::npos) break;
     }
-    return std::string{visible_.names->find(name) && scanner_.take(name) ? name : whole};
+    for (const std::string_view name : visible_.names->all()) {
+      if (name.size() <= whole.size() || !scanner_.ahead().starts_with(name)) continue;
+      reject(at(whole), "step {} is read as steps[\"{}\"]", quote(name), name);
+    }
+    if (whole.empty()) scanner_.reject_next("a step's name");
+    return std::string{whole};
   }
 
   // As the `id` of input.order-id does.

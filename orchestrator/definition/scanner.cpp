@@ -72,20 +72,15 @@ std::string_view Scanner::take_word() {
 }
 
 std::optional<std::string> Scanner::take_number() {
-  std::string_view spelling = number_ahead(ahead());
+  const std::string_view spelling = number_ahead(ahead());
   if (spelling.empty() || spelling.starts_with("-0x")) return std::nullopt;
   skip(spelling.size());
   // CEL marks an unsigned integer with a u. Here all integers are of one type.
   const std::size_t suffix = spelling.ends_with('u') || spelling.ends_with('U') ? 1 : 0;
-  const std::string_view digits = spelling.substr(0, spelling.size() - suffix);
-  // A position costs time in proportion to the text before it, so it is worked out only for a fault.
-  try {
-    if (auto number = packed_number(digits, {})) return number;
-  } catch (Fault& fault) {
-    fault.at = position_of(spelling);
-    throw;
-  }
-  reject(position_of(spelling), "{} is not a number", quote(spelling));
+  SpeltNumber number = read_number(spelling.substr(0, spelling.size() - suffix));
+  if (number.overflows) reject(position_of(spelling), "the number {} does not fit in 64 bits", quote(spelling));
+  if (!number.bytes) reject(position_of(spelling), "{} is not a number", quote(spelling));
+  return std::move(number.bytes);
 }
 
 std::optional<std::string> Scanner::take_text() {

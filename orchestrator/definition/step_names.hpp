@@ -2,6 +2,7 @@
 
 #include <bitset>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
@@ -27,6 +28,8 @@ class StepNames {
     const auto found = steps_.find(name);
     return found == steps_.end() ? std::nullopt : std::optional{found->second};
   }
+
+  [[nodiscard]] std::span<const std::string_view> all() const { return names_; }
 
   [[noreturn]] void reject_unknown(std::string_view name, Position at) const {
     reject(at, "there is no step {}{}", quote(name), suggestion(name, names_));

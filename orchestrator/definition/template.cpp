@@ -48,12 +48,6 @@ Node compile_value(const Yaml& yaml, const Visible& visible) {
   return make_node(yaml.type == Type::list ? Op::list : Op::map, std::move(operands));
 }
 
-std::string_view trimmed(std::string_view text) {
-  constexpr std::string_view spaces = " \t\r\n";
-  text = text.substr(0, text.find_last_not_of(spaces) + 1);
-  return text.substr(text.empty() ? 0 : text.find_first_not_of(spaces));
-}
-
 std::string advice_on(const Yaml& yaml, const Node& root, Type wanted) {
   if (root.op == Op::join) return "; put all of it inside one ${...}";
   if (wanted == Type::text || !yaml.text() || yaml.text()->find(opening) != npos) return "";

@@ -13,6 +13,7 @@ namespace skald::definition {
 namespace {
 
 constexpr auto npos = std::string_view::npos;
+constexpr std::size_t excerpt_bytes = 80;
 
 // JSON spells some characters as two escapes, \ud83d\ude00, which libyaml refuses. Only libyaml knows whether a
 // backslash is an escape, so the pair goes through it with a noncharacter for each backslash, and is read afterwards.
@@ -127,6 +128,7 @@ bool has_bare_expression(std::string_view line) {
 
 std::string_view advice_for(std::string_view line, std::string_view problem) {
   if (line.substr(0, line.find_first_not_of(" \t-")).find('\t') != npos) return "; indent with spaces, not tabs";
+  if (line.find("\u00a0") != npos) return "; the line holds a no-break space, which YAML does not count as a space";
   if (has_bare_expression(line)) {
     return "; put the value in quotes, as in \"${...}\": YAML needs them inside { } or [ ], and around ': ' or ' #'";
   }
@@ -196,7 +198,10 @@ void YamlEvents::reject_syntax() const {
 
   const std::string_view context = parser_->context == nullptr ? "" : parser_->context;
   const Position began = position(parser_->context_mark);
-  const Position found = position(parser_->problem_mark);
+  const Position end_of_text = position_of(source_.find_last_not_of(" \t\r\n") + 1);
+  const bool in_a_token = parser_->error == YAML_SCANNER_ERROR;
+  const Position found =
+      in_a_token ? position(parser_->problem_mark) : std::min(position(parser_->problem_mark), end_of_text);
   if (context == "while scanning a quoted scalar") reject(began, "this quote is never closed");
   if (long_quote_) reject(*long_quote_, "this quote is not closed on its line, and what follows it is not YAML");
 
@@ -205,7 +210,9 @@ void YamlEvents::reject_syntax() const {
   if (advice.empty() && context.starts_with("while parsing a flow")) {
     advice = fmt::format("; the bracket was opened on line {}{}", began.line, advice_for(line(began.line), problem));
   }
-  reject(at, "not YAML: {}{}", problem, advice);
+  const auto is_slashed = [&](std::size_t number) { return trimmed(line(number)).starts_with("//"); };
+  if (is_slashed(at.line) || (at.line > 1 && is_slashed(at.line - 1))) advice = "; a comment begins with #, not //";
+  reject(at, "{} is not YAML: {}{}", quote(shortened(trimmed(line(at.line)), excerpt_bytes)), problem, advice);
 }
 
 }  // namespace skald::definition
