@@ -128,6 +128,8 @@ Result<Client> Client::connect(const ClientOptions& options) {
   });
 }
 
+bool Client::contacted() const { return session_->exchange.contacted(); }
+
 Result<> Client::ping() {
   return session_->call({"ping"}).map([](const std::string& /*reply*/) {});
 }

@@ -51,6 +51,14 @@ class Flags {
     custom(usage, read, help, target < least ? "" : std::to_string(target));
   }
 
+  template <std::unsigned_integral Number>
+  void number(std::string_view usage, std::optional<Number>& target, std::uint64_t least, std::uint64_t most,
+              std::string_view help) {
+    const auto store = [&target](std::uint64_t value) { target = static_cast<Number>(value); };
+    custom(
+        usage, [=](const std::string& value) { return number_in(value, least, most).map(store); }, help);
+  }
+
   // `target` is an Enum, or an optional one if there is no default.
   template <typename Target, typename Enum, std::size_t count>
   void choice(std::string_view usage, Target& target, const Names<Enum, count>& choices, std::string_view help) {

@@ -107,6 +107,9 @@ class Client {
   Client& operator=(Client&& other) noexcept;
   ~Client();
 
+  // Whether an orchestrator has ever been reached. If not, no request has taken effect.
+  [[nodiscard]] bool contacted() const;
+
   Result<> ping();
   Result<Defined> define(std::string_view source);
 

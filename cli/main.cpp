@@ -1,0 +1,63 @@
+#include <algorithm>
+#include <cstdio>
+
+#include "cli/command.hpp"
+
+namespace skald::cli {
+namespace {
+
+// Exit statuses, beside `wrong_usage`.
+constexpr int refused = 1;
+constexpr int unavailable = 3;
+
+int report(Error error, Context& context) {
+  if (error.code == Code::unavailable && !context.client().contacted()) {
+    error.message += "; start one with skald-orchestrator, or name another with --connect";
+  }
+  context.output.error(error);
+  return error.code == Code::unavailable ? unavailable : refused;
+}
+
+int run(int count, const char* const* arguments) {
+  ClientOptions connection;
+  Duration timeout{};
+  bool json = false;
+  Flags flags{"skald", "cli", "Checks, starts, inspects and repairs sagas."};
+  flags.text("--connect ENDPOINT", connection.endpoint, "The orchestrator");
+  flags.boolean("--json", json, "Print a line of JSON for each result");
+  flags.duration("--timeout DURATION", timeout,
+                 fmt::format("How long to keep trying (default: {} to connect, then {})",
+                             format_duration(connection.first_contact), format_duration(connection.outage)));
+
+  std::vector<std::pair<const Flags*, std::shared_ptr<Subcommand>>> subcommands;
+  for (const auto& group : {definition_commands(), saga_commands(), operator_commands(), demo_commands()}) {
+    for (const auto& [name, description, subcommand] : group) {
+      Flags& own = flags.subcommand(name, description);
+      subcommand->declare(own);
+      subcommands.emplace_back(&own, subcommand);
+    }
+  }
+  if (const auto status = flags.parse(count, arguments)) return *status;
+  if (timeout > Duration{}) connection.first_contact = connection.outage = timeout;
+
+  const auto chosen = std::ranges::find_if(subcommands, [](const auto& each) { return each.first->chosen(); });
+  Context context{connection, Output{json}};
+  try {
+    const auto done = chosen->second->run(context);
+    return done ? 0 : report(done.error(), context);
+  } catch (const UsageError& problem) {
+    return flags.complain(problem.what());
+  }
+}
+
+}  // namespace
+}  // namespace skald::cli
+
+int main(int count, char** arguments) try {
+  const int status = skald::cli::run(count, arguments);
+  if (std::fflush(stdout) != 0) throw std::system_error{errno, std::generic_category(), "cannot write the output"};
+  return status;
+} catch (const std::exception& problem) {
+  skald::cli::Output{false}.error({skald::Code::bad_request, problem.what()});
+  return skald::cli::refused;
+}
