@@ -8,10 +8,10 @@ target_link_libraries(skald_common
   PRIVATE msgpackc-cxx spdlog::spdlog PkgConfig::zmq PkgConfig::sodium)
 
 find_package(CLI11 REQUIRED)
-find_package(yaml-cpp REQUIRED)
+pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-0.1)
 add_library(skald_flags STATIC flags.cpp flags_file.cpp)
 target_compile_options(skald_flags PRIVATE -O1) # It runs once, and CLI11 is slow to optimise.
-target_link_libraries(skald_flags PUBLIC skald_common PRIVATE CLI11::CLI11 yaml-cpp)
+target_link_libraries(skald_flags PUBLIC skald_common PRIVATE CLI11::CLI11 PkgConfig::yaml)
 
 find_package(nlohmann_json REQUIRED)
 add_library(skald_json STATIC json.cpp)

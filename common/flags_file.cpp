@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <memory>
+#include <optional>
+#include <span>
 
-#include <yaml-cpp/yaml.h>
+#include <yaml.h>
 
 #include "common/file.hpp"
 #include "common/limits.hpp"
@@ -12,56 +15,107 @@
 namespace skald {
 namespace {
 
+constexpr std::size_t most_bytes = 32 * limits::kib;  // libyaml's time grows with the square of the nesting.
 constexpr std::array<std::string_view, 3> sections{"orchestrator", "worker", "cli"};
 
-void expect(bool holds, const YAML::Node& node, const std::string& complaint) {
-  if (!holds) throw YAML::Exception{node.Mark(), complaint};
+struct Fault {
+  yaml_mark_t place;
+  std::string complaint;
+};
+
+void expect(bool holds, const yaml_node_t& node, const char* complaint) {
+  if (!holds) throw Fault{node.start_mark, complaint};
 }
 
-std::vector<std::string> values_of(const YAML::Node& key, const YAML::Node& node) {
-  const auto scalar = [&](const YAML::Node& value) {
-    expect(value.IsScalar(), key, "expected a value, or a list or map of plain values");
-    expect(value.Tag() == "?" || value.Tag() == "!", key, "a value that begins with '!' needs quotes");
-    return value.Scalar();
-  };
-  if (!node.IsSequence() && !node.IsMap()) return {scalar(node)};
-  std::vector<std::string> values;
-  for (const auto& each : node) {
-    values.push_back(node.IsMap() ? scalar(each.first) + '=' + scalar(each.second) : scalar(each));
+bool is_blank(const yaml_node_t& node) {
+  return node.type == YAML_SCALAR_NODE && node.data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
+         node.data.scalar.length == 0;
+}
+
+std::string text_of(const yaml_node_t& node) {
+  expect(node.type == YAML_SCALAR_NODE, node, "expected a plain value");
+  expect(std::string_view{reinterpret_cast<const char*>(node.tag)} == YAML_DEFAULT_SCALAR_TAG, node,
+         "a value that begins with '!' needs quotes");
+  expect(!is_blank(node), node, "expected a value");
+  return {reinterpret_cast<const char*>(node.data.scalar.value), node.data.scalar.length};
+}
+
+std::span<const yaml_node_pair_t> pairs_of(const yaml_node_t& node) {
+  if (node.type != YAML_MAPPING_NODE) return {};
+  return {node.data.mapping.pairs.start, node.data.mapping.pairs.top};
+}
+
+class Document {
+ public:
+  Document(yaml_parser_t& parser, const std::string& path) : path_{path} {
+    if (yaml_parser_load(&parser, &document_) == 0) throw Fault{parser.problem_mark, parser.problem};
   }
-  return values;
-}
+  Document(const Document&) = delete;
+  Document& operator=(const Document&) = delete;
+  ~Document() { yaml_document_delete(&document_); }
 
-Settings settings_in(const YAML::Node& map, const std::string& path, const std::string& section) {
-  expect(map.IsMap() || map.IsNull(), map, "expected YAML lines of the form 'name: value'");
-  Settings settings;
-  std::optional<Settings> own;
-  for (const auto& entry : map) {
-    std::string name = entry.first.Scalar();
-    std::ranges::replace(name, '_', '-');
-    if (section.empty() || std::ranges::count(sections, name) == 0) {
-      Setting setting{fmt::format("{}:{}", printable(path), entry.first.Mark().line + 1),
-                      values_of(entry.first, entry.second)};
-      expect(settings.emplace(name, std::move(setting)).second, entry.first, "this key is repeated");
-    } else if (name == section) {
-      expect(!own, entry.first, "this section is repeated");
-      own = settings_in(entry.second, path, "");
+  // Null if there is nothing but comments.
+  [[nodiscard]] const yaml_node_t* root() { return yaml_document_get_root_node(&document_); }
+
+  // `section` is empty inside one.
+  Settings settings_in(const yaml_node_t& map, const std::string& section) {
+    expect(map.type == YAML_MAPPING_NODE || is_blank(map), map, "expected YAML lines of the form 'name: value'");
+    Settings settings;
+    std::optional<Settings> own;
+    for (const yaml_node_pair_t& pair : pairs_of(map)) {
+      const yaml_node_t& key = node(pair.key);
+      std::string name = text_of(key);
+      std::ranges::replace(name, '_', '-');
+      if (section.empty() || std::ranges::count(sections, name) == 0) {
+        Setting setting{fmt::format("{}:{}", printable(path_), key.start_mark.line + 1), values_of(node(pair.value))};
+        expect(settings.emplace(name, std::move(setting)).second, key, "this key is repeated");
+      } else if (name == section) {
+        expect(!own, key, "this section is repeated");
+        own = settings_in(node(pair.value), "");
+      }
     }
+    if (!own) return settings;
+    own->merge(settings);
+    return *own;
   }
-  if (!own) return settings;
-  own->merge(settings);
-  return *own;
-}
+
+ private:
+  const yaml_node_t& node(int index) { return *yaml_document_get_node(&document_, index); }
+
+  std::vector<std::string> values_of(const yaml_node_t& value) {
+    if (value.type == YAML_SCALAR_NODE) return {text_of(value)};
+    std::vector<std::string> values;
+    for (const yaml_node_pair_t& pair : pairs_of(value)) {
+      values.push_back(text_of(node(pair.key)) + '=' + text_of(node(pair.value)));
+    }
+    if (value.type != YAML_SEQUENCE_NODE) return values;
+    for (const int item : std::span{value.data.sequence.items.start, value.data.sequence.items.top}) {
+      values.push_back(text_of(node(item)));
+    }
+    return values;
+  }
+
+  const std::string& path_;
+  yaml_document_t document_{};
+};
 
 }  // namespace
 
 Result<Settings> read_settings(const std::string& path, const std::string& section) {
-  const auto text = read_file(path, limits::definition_bytes);
+  const auto text = read_file(path, most_bytes);
   if (!text) return pass_on(text);
+  yaml_parser_t parser;
+  yaml_parser_initialize(&parser);
+  const std::unique_ptr<yaml_parser_t, decltype(&yaml_parser_delete)> cleanup{&parser, yaml_parser_delete};
+  yaml_parser_set_input_string(&parser, reinterpret_cast<const unsigned char*>(text->data()), text->size());
   try {
-    return settings_in(YAML::Load(*text), path, section);
-  } catch (const YAML::Exception& problem) {
-    return refuse(Code::bad_request, "{}:{}: {}", printable(path), problem.mark.line + 1, printable(problem.msg));
+    Document first{parser, path};
+    Document second{parser, path};
+    if (const yaml_node_t* more = second.root()) expect(is_blank(*more), *more, "the file holds a second document");
+    return first.root() == nullptr ? Settings{} : first.settings_in(*first.root(), section);
+  } catch (const Fault& fault) {
+    if (parser.error == YAML_READER_ERROR) return refuse(Code::bad_request, "{}: {}", printable(path), fault.complaint);
+    return refuse(Code::bad_request, "{}:{}: {}", printable(path), fault.place.line + 1, fault.complaint);
   }
 }
 

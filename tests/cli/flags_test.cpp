@@ -113,6 +113,9 @@ TEST_CASE("a wrong flag, variable or key is refused by name") {
   CHECK_THAT(Program{}.parse_with_file("threads: 1\nthreads: 2"), Contains(":2: this key is repeated"));
   CHECK_THAT(Program{}.parse_with_file("threads = 2"), Contains("'name: value'"));
   CHECK_THAT(Program{}.parse_with_file("redis:"), Contains("expected a value"));
+  CHECK_THAT(Program{}.parse_with_file("redis: \"a\nthreads: 2"), Contains("unexpected end"));
+  CHECK_THAT(Program{}.parse_with_file("redis: !a b"), Contains("needs quotes"));
+  CHECK_THAT(Program{}.parse_with_file("redis: a\n---\nthreads: 2"), Contains("second document"));
   const Variable variable{"SKALD_KEEP_FOR", "7"};
   CHECK_THAT(Program{}.parse({}), Contains("SKALD_KEEP_FOR: '7' is not a duration"));
 }
