@@ -83,7 +83,7 @@ std::optional<std::string_view> Registry::find_setting(std::string_view name) co
 std::string Registry::encoded_setting(std::string_view name, Form form) const {
   const auto wrong = [&](std::string_view how) { return BadData{fmt::format("the setting {} {}", quote(name), how)}; };
   const auto text = find_setting(name);
-  if (!text) throw wrong("is missing");
+  if (!text) throw wrong(fmt::format("is missing; for a plugin, give --set PLUGIN.{}=VALUE", name));
   switch (form) {
     case Form::text: break;
     case Form::boolean:

@@ -31,7 +31,7 @@ concept Record = requires {
 template <typename T>
 concept Optional = std::same_as<T, std::optional<typename T::value_type>>;
 template <typename T>
-concept Mapping = requires {
+concept Keyed = requires {
   typename T::mapped_type;
 };
 
@@ -175,7 +175,7 @@ T Data::as() const {
       member = (*this)[name].template as<Member>();
     });
     return record;
-  } else if constexpr (worker::Mapping<T>) {
+  } else if constexpr (worker::Keyed<T>) {
     T mapping;
     for (const auto& [key, value] : entries()) {
       mapping.emplace(key.template as<typename T::key_type>(), value.template as<typename T::mapped_type>());
@@ -216,7 +216,7 @@ void Encoder::write(const T& value) {
       text(name);
       this->write(member);
     });
-  } else if constexpr (worker::Mapping<T>) {
+  } else if constexpr (worker::Keyed<T>) {
     map(value.size());
     for (const auto& [key, mapped] : value) {
       write(key);

@@ -1,0 +1,75 @@
+#include "worker/dispatch/backlog.hpp"
+
+#include "worker/plugin/status.hpp"
+
+namespace skald::worker {
+namespace {
+
+constexpr auto parts =
+    names<Part>("token", "handler", "saga", "id", "step", "key", "action_key", "input", "result", "meta", "cause");
+
+constexpr std::size_t buffer_worth_keeping = 4 * limits::kib;
+
+}  // namespace
+
+Message::Message(Value whole) : value{whole} {
+  constexpr auto longest = static_cast<std::uint64_t>(Duration{limits::duration}.count());
+  heading.size = static_cast<std::uint32_t>(whole.bytes().size());
+  heading.timeout = limits::duration;
+  for (const auto& [key, field] : whole.entries()) {
+    const std::string_view name = key.text().value_or("");
+    if (field.is_nil()) continue;
+    if (const auto which = parts.find(name)) {
+      const std::string_view bytes = *which >= Part::input ? field.bytes() : field.text().value_or(std::string_view{});
+      if (bytes.empty()) continue;
+      heading.spans[static_cast<std::size_t>(*which)] = {
+          static_cast<std::uint32_t>(bytes.data() - whole.bytes().data()), static_cast<std::uint32_t>(bytes.size())};
+    } else if (name == "op") {
+      op = field.text().value_or("");
+    } else if (name == "phase") {
+      const auto phase = phases.find(field.text().value_or(""));
+      known_phase = phase.has_value();
+      heading.phase = phase.value_or(Phase::action);
+    } else if (name == "attempt") {
+      heading.attempt = static_cast<std::uint32_t>(field.natural().value_or(0));
+    } else if (name == "timeout_ms") {
+      heading.timeout = Duration{std::min(field.natural().value_or(longest), longest)};
+    }
+  }
+}
+
+void Backlog::open(const std::vector<std::string>& handlers, std::size_t threads) {
+  for (const std::string& handler : handlers) {
+    latest_ = &queues_.emplace_back(Queue{handler, static_cast<std::uint32_t>(queues_.size()), Pace{threads}});
+    by_handler_.emplace(latest_->handler, latest_);
+  }
+}
+
+Queue* Backlog::queue_of(std::string_view handler) {
+  if (latest_ != nullptr && latest_->handler == handler) return latest_;
+  const auto found = by_handler_.find(handler);
+  return latest_ = found == by_handler_.end() ? nullptr : found->second;
+}
+
+Job& Backlog::add(const Message& command, Queue& queue, Link& link) {
+  if (spare_.empty()) spare_.push_back(&jobs_.emplace_back());
+  Job& job = *spare_.back();
+  spare_.pop_back();
+  job.heading = command.heading;
+  job.heading.handler = queue.index;
+  job.bytes = command.value.bytes();
+  job.link = &link;
+  job.queue = &queue;
+  job.interruptions = 0;
+  ++queue.held;
+  return job;
+}
+
+void Backlog::remove(Job& job) {
+  --job.queue->held;
+  job.link = nullptr;
+  if (job.bytes.capacity() > buffer_worth_keeping) std::string{}.swap(job.bytes);
+  spare_.push_back(&job);
+}
+
+}  // namespace skald::worker

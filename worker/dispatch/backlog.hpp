@@ -1,0 +1,83 @@
+// The commands that a worker holds, from their arrival until they are answered or released.
+#pragma once
+
+#include <deque>
+#include <unordered_map>
+
+#include "common/value.hpp"
+#include "worker/dispatch/pace.hpp"
+
+namespace skald::worker {
+
+class Link;
+struct Queue;
+
+// One held command.
+struct Job {
+  Heading heading;
+  std::string bytes;
+  Link* link = nullptr;  // On which it came. Null while this object is spare.
+  Queue* queue = nullptr;
+  Instant arrived;
+  int interruptions = 0;  // Crashes of its pool while it ran.
+
+  [[nodiscard]] std::string_view part(Part which) const { return heading.part(which, bytes.data()); }
+  [[nodiscard]] Clock::duration timeout() const { return heading.timeout; }
+  [[nodiscard]] Clock::duration timeout_spent(Instant now) const { return now - (heading.deadline - timeout()); }
+};
+
+// One handler's share.
+struct Queue {
+  std::string handler;
+  std::uint32_t index;
+  Pace pace;
+  std::deque<Job*> waiting;
+  std::size_t held = 0;
+  std::size_t threads_busy = 0;
+  std::size_t line = 0;  // See Switchboard.
+};
+
+// A message from an orchestrator, read in one pass. The heading means something only if it is a command.
+struct Message {
+  explicit Message(Value whole);
+
+  [[nodiscard]] std::string_view part(Part which) const { return heading.part(which, value.bytes().data()); }
+
+  Value value;
+  std::string_view op;
+  Heading heading{};
+  bool known_phase = true;
+};
+
+class Backlog {
+ public:
+  void open(const std::vector<std::string>& handlers, std::size_t threads);
+
+  [[nodiscard]] std::deque<Queue>& queues() { return queues_; }
+  [[nodiscard]] Queue* queue_of(std::string_view handler);
+  // Commands that wait to be run alone in a process, because they may crash it.
+  [[nodiscard]] std::deque<Job*>& suspects() { return suspects_; }
+
+  // The caller puts the job in a queue. Jobs are used again, with their buffers, so this seldom allocates.
+  Job& add(const Message& command, Queue& queue, Link& link);
+  void remove(Job& job);
+
+  [[nodiscard]] bool empty() const { return spare_.size() == jobs_.size(); }
+  template <typename Visit>
+  void for_each(Visit visit) {
+    if (empty()) return;
+    for (Job& job : jobs_) {
+      if (job.link != nullptr) visit(job);
+    }
+  }
+
+ private:
+  std::deque<Queue> queues_;
+  std::unordered_map<std::string_view, Queue*> by_handler_;
+  Queue* latest_ = nullptr;  // Commands come in runs.
+  std::deque<Job*> suspects_;
+  std::deque<Job> jobs_;
+  std::vector<Job*> spare_;
+};
+
+}  // namespace skald::worker

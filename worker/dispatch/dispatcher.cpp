@@ -1,0 +1,126 @@
+#include "worker/dispatch/dispatcher.hpp"
+
+#include "common/log.hpp"
+
+namespace skald::worker {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration review_period = 5ms;
+// Far longer than a window is meant to last.
+constexpr Duration longest_wait = 50ms;
+constexpr Duration longest_sleep = 1s;
+// A wake-up this late means that the process was frozen.
+constexpr Duration oversleep = 250ms;
+// For handlers that were told to stop.
+constexpr Duration last_chance = 1s;
+// For an orchestrator to reply to the last outcomes, and plugins to be destroyed.
+constexpr Duration farewell = 3s;
+
+std::vector<std::string> checked_endpoints(const WorkerOptions& options) {
+  if (options.threads < 1 || options.threads > Dispatcher::most_threads) {
+    throw std::invalid_argument{fmt::format("a worker has 1 to {} threads", Dispatcher::most_threads)};
+  }
+  if (options.endpoints.empty()) return {std::string{default_endpoint}};
+  const std::set<std::string> distinct{options.endpoints.begin(), options.endpoints.end()};
+  return {distinct.begin(), distinct.end()};
+}
+
+}  // namespace
+
+Dispatcher::Dispatcher(const WorkerOptions& options, Registration in_process)
+    : drain_timeout_{std::min<Duration>(options.drain_timeout, limits::duration)},
+      switchboard_{checked_endpoints(options), options.threads, backlog_},
+      crew_{{{options.plugins, options.settings}, std::move(in_process)}, options.threads, backlog_, switchboard_},
+      listener_{.command = [this](Job& job) { crew_.enqueue(job); },
+                .too_late =
+                    [this](Job& job) {
+                      job.heading.deadline = {};
+                      crew_.ask_to_stop(job);
+                    }} {}
+
+void Dispatcher::stop() {
+  ++stops_;
+  stopping_.ring();
+}
+
+void Dispatcher::run() {
+  for (Instant now = Clock::now(); now < leave_by_; now = Clock::now()) {
+    turn(now);
+    if (crew_.closed() && switchboard_.settled()) break;
+    wait(now);
+  }
+  crew_.stop_listening();
+  if (!backlog_.empty()) log::warning("leaving with handlers still running; their commands will be sent again");
+  if (!switchboard_.settled()) log::warning("leaving with outcomes that no orchestrator has confirmed");
+}
+
+void Dispatcher::turn(Instant now) {
+  crew_.collect(now);
+  switchboard_.offer(crew_.able() && stops_seen_ == 0);
+  switchboard_.receive(listener_, now);
+  if (stops_ > 0) drain(now);
+  crew_.dispatch(now);
+  if (now >= next_review_) review(now);
+  switchboard_.flush(now);
+}
+
+void Dispatcher::review(Instant now) {
+  next_review_ = now + review_period;
+  keep_alive(backlog_.suspects(), now);
+  for (Queue& queue : backlog_.queues()) {
+    const auto fresh = std::ranges::find(queue.waiting, 0, &Job::interruptions);
+    if (fresh != queue.waiting.end() && now - (*fresh)->arrived > longest_wait) {
+      queue.pace.forget();
+      switchboard_.release_surplus(queue, now);
+      for (Job* job : queue.waiting) job->arrived = now;
+    }
+    keep_alive(queue.waiting, now);
+  }
+}
+
+void Dispatcher::keep_alive(std::deque<Job*>& waiting, Instant now) {
+  std::erase_if(waiting, [&](Job* job) {
+    const bool hopeless = job->heading.deadline <= now || (!switchboard_.offers() && job->interruptions == 0);
+    if (hopeless) {
+      switchboard_.give_up(*job, now);
+    } else if (job->timeout_spent(now) > job->timeout() / 4) {
+      switchboard_.extend(*job, now);
+    }
+    return hopeless;
+  });
+}
+
+void Dispatcher::drain(Instant now) {
+  stopping_.clear();
+  if (const int stops = stops_; stops > stops_seen_) {
+    if (stops_seen_ == 0) log::info("draining, for at most {}", format_duration(drain_timeout_));
+    stops_seen_ = stops;
+    impatient_from_ = stops == 1 ? now + drain_timeout_ : now;
+    leave_by_ = std::min(leave_by_, impatient_from_ + last_chance);
+    switchboard_.offer(false);
+    review(now);
+  }
+  if (now >= impatient_from_) {
+    crew_.ask_all_to_stop();
+    impatient_from_ = Instant::max();
+  }
+  if (backlog_.empty()) {
+    crew_.close();
+    leave_by_ = std::min(leave_by_, now + farewell);
+  }
+}
+
+void Dispatcher::wait(Instant now) {
+  const auto has_waiting = [](const Queue& queue) { return !queue.waiting.empty(); };
+  const bool reviewing = !backlog_.suspects().empty() || std::ranges::any_of(backlog_.queues(), has_waiting);
+  const Instant due = std::min({now + longest_sleep, reviewing ? next_review_ : Instant::max(), crew_.next_due(),
+                                switchboard_.next_due(), impatient_from_, leave_by_});
+  descriptors_ = {stopping_.descriptor()};
+  crew_.add_descriptors(descriptors_);
+  Dealer::wait(switchboard_.dealers(), descriptors_, std::chrono::ceil<Duration>(due - now));
+  if (Clock::now() > std::max(due, now) + oversleep) switchboard_.overslept(now);
+}
+
+}  // namespace skald::worker

@@ -1,0 +1,92 @@
+#include "worker/dispatch/link.hpp"
+
+#include "common/log.hpp"
+
+namespace skald::worker {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Clock::duration hello_period = 1s;
+// An orchestrator that is back waits two seconds for `holding`, and for the outcomes that it missed.
+constexpr Clock::duration retry_period = 250ms;
+constexpr Clock::duration longest_silence = 2500ms;
+
+void write_texts(Writer out, std::span<const std::string_view> texts) {
+  out.list(texts.size());
+  for (const std::string_view text : texts) out.write(text);
+}
+
+}  // namespace
+
+bool Link::send(std::string_view frame, Instant now) {
+  if (dealer_.send(frame)) return true;
+  lose(State::disconnected, "the connection is lost");
+  hello_due_ = std::min(hello_due_, now + retry_period);
+  return false;
+}
+
+MapWriter Link::request(std::string_view op, std::string_view token) {
+  return MapWriter{requests_.next()}.field("op", op).field("token", token);
+}
+
+bool Link::flush(Instant now) {
+  if (requests_.count() == 0) return false;
+  send(requests_.list().bytes(), now);
+  requests_.clear();
+  return true;
+}
+
+void Link::say_hello(std::span<const std::string_view> handlers, std::size_t capacity,
+                     std::span<const std::string_view> holding, Instant now) {
+  ListWriter frame;  // Having sent an array, we are sent arrays.
+  MapWriter hello{frame.next()};
+  hello.field("op", "hello").field("capacity", capacity);
+  write_texts(hello.key("handlers"), handlers);
+  write_texts(hello.key("holding"), holding);
+  write_ref(hello, "hello", hellos_ + 1);
+
+  if (!send(frame.list().bytes(), now)) {
+    // ZeroMQ does not say when it has connected. A new link is up in a moment, and work is waiting for it.
+    reconnect_pause_ = std::clamp<Clock::duration>(reconnect_pause_ * 2, 1ms, retry_period);
+    hello_due_ = now + reconnect_pause_;
+    return;
+  }
+  if (state_ == State::disconnected) {
+    state_ = State::serving;
+    heard_ = now;
+  } else if (hellos_answered_ < hellos_ && now - heard_ > longest_silence) {
+    lose(State::silent, "it does not answer");
+  }
+  ++hellos_;
+  hello_due_ = now + hello_period;
+}
+
+void Link::heard(Instant now) {
+  heard_ = now;
+  if (state_ == State::silent) state_ = State::serving;
+}
+
+void Link::hello_answered(std::uint64_t number) {
+  hellos_answered_ = std::max(hellos_answered_, number);
+  state_ = State::serving;
+  if (!std::exchange(welcomed_, true) && line_ == 0) log::info("working for {}", endpoint_);
+}
+
+void Link::refused(std::string_view code, Instant now) {
+  lose(State::refusing, fmt::format("it answers {}", code));
+  hello_due_ = std::min(hello_due_, now + retry_period);
+}
+
+void Link::lose(State state, std::string_view why) {
+  state_ = state;
+  if (std::exchange(welcomed_, false) && line_ == 0) log::warning("waiting for {}: {}", endpoint_, why);
+}
+
+void Link::overslept(Instant time) {
+  if (hellos_answered_ >= fresh_from_) asleep_ = time;
+  fresh_from_ = hellos_ + 1;
+  hello_soon();
+}
+
+}  // namespace skald::worker

@@ -1,0 +1,63 @@
+// One pool's life, from its start to its end, with the batches that are in its lanes.
+#pragma once
+
+#include "worker/dispatch/switchboard.hpp"
+#include "worker/pool/pool.hpp"
+
+namespace skald::worker {
+
+class Shift {
+ public:
+  Shift(const PoolPlan& plan, Switchboard& switchboard) : pool_{plan}, switchboard_{switchboard} {}
+
+  [[nodiscard]] Pool& pool() { return pool_; }
+  // Null until the pool is ready.
+  [[nodiscard]] const std::vector<std::string>* handlers() const { return handlers_ ? &*handlers_ : nullptr; }
+  // For a pool that ended before it was ready.
+  [[nodiscard]] std::string why_not_started() const;
+  [[nodiscard]] bool idle() const { return busy_.empty(); }
+
+  // Gives a thread up to `most` jobs from the front of `waiting`, and gives up those that have expired.
+  void start(std::deque<Job*>& waiting, std::size_t most, Instant now);
+  // Sends what the pool has answered. Jobs that are stuck behind a slow one go back to their queue.
+  void collect(Instant now);
+  [[nodiscard]] Instant next_due() const;
+  void ask_to_stop(const Job& job) const;
+
+  struct Interrupted {
+    Job* job;
+    bool crashed;  // On its own thread.
+  };
+  // After the pool's end: sends what it answered, puts back what it did not begin, and returns the rest.
+  std::vector<Interrupted> clear_up(Instant now);
+
+ private:
+  struct Batch {
+    DispatcherEnd lane;
+    std::size_t lane_index;
+    Queue* queue = nullptr;
+    std::vector<Job*> jobs;
+    std::size_t answered = 0;  // The jobs before this place are gone.
+    std::size_t bytes = 0;
+    Instant overdue;
+  };
+
+  void read(Report report, Instant now);
+  Batch& spare_batch();
+  // Returns whether the batch is over.
+  bool collect(Batch& batch, Instant now);
+  // Sends the answers so far, and puts back the jobs that have not begun.
+  void cut_short(Batch& batch, Instant now);
+
+  Pool pool_;
+  Switchboard& switchboard_;
+  std::optional<std::vector<std::string>> handlers_;
+  std::string loading_;
+  std::string refusal_;
+  std::deque<Batch> batches_;
+  std::vector<Batch*> busy_;
+  std::vector<Batch*> spare_;  // The last is the warmest.
+  std::vector<Answered> outcomes_;
+};
+
+}  // namespace skald::worker

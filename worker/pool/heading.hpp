@@ -1,0 +1,42 @@
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <cstdint>
+#include <string_view>
+
+#include <skald/plugin.hpp>
+
+#include "common/time.hpp"
+
+namespace skald::worker {
+
+// It reads the same in every process of a machine.
+using Clock = std::chrono::steady_clock;
+using Instant = Clock::time_point;
+
+// The text parts of a command, then its msgpack parts.
+enum class Part : std::uint8_t { token, handler, saga, id, step, key, action_key, input, result, meta, cause };
+
+// A command, parsed once. It holds offsets into the command's bytes, so that both can be copied to another process.
+struct Heading {
+  struct Span {
+    std::uint32_t offset;
+    std::uint32_t size;
+  };
+
+  Instant deadline;
+  Duration timeout;
+  std::uint32_t handler;  // Its index.
+  std::uint32_t attempt;
+  std::uint32_t size;  // Of the bytes.
+  Phase phase;
+  std::array<Span, static_cast<std::size_t>(Part::cause) + 1> spans;
+
+  [[nodiscard]] std::string_view part(Part which, const char* bytes) const {
+    const Span& span = spans[static_cast<std::size_t>(which)];
+    return {bytes + span.offset, span.size};
+  }
+};
+
+}  // namespace skald::worker
