@@ -10,7 +10,7 @@ namespace skald::definition {
 
 Error Faults::report(std::string_view file) && {
   const bool cut_short = faults_.size() > most_shown;
-  std::ranges::stable_sort(faults_, {}, &Fault::at);
+  std::ranges::stable_sort(faults_, std::less{}, &Fault::at);
   if (cut_short) faults_.back().error.message = "too many faults; the rest are not shown";
 
   Code code = Code::invalid_definition;

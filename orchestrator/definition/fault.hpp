@@ -1,9 +1,9 @@
 // What is wrong with a definition, and where. Faults are thrown only inside this folder; compile() returns them.
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "common/error.hpp"
@@ -15,7 +15,8 @@ struct Position {
   std::size_t line = 1;
   std::size_t column = 1;
 
-  friend auto operator<=>(const Position&, const Position&) = default;
+  friend bool operator==(const Position&, const Position&) = default;
+  friend bool operator<(Position a, Position b) { return std::pair{a.line, a.column} < std::pair{b.line, b.column}; }
 };
 
 struct Fault {

@@ -46,7 +46,7 @@ std::string packed_plain_scalar(std::string_view spelling, Position at) {
   if (is_one_of(spelling, {"false", "False", "FALSE"})) return packed(false);
   if (is_one_of(spelling, {".nan", ".NaN", ".NAN"})) return packed(Float::quiet_NaN());
   if (is_one_of(without_sign(spelling), {".inf", ".Inf", ".INF"})) {
-    return packed(spelling.starts_with('-') ? -Float::infinity() : Float::infinity());
+    return spelling.starts_with('-') ? packed(-Float::infinity()) : packed(Float::infinity());
   }
   auto [number, overflows] = read_number(spelling);
   if (overflows) reject(at, "the number {} does not fit in 64 bits; if it is text, put it in quotes", quote(spelling));

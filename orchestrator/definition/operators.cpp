@@ -156,7 +156,7 @@ std::size_t size_of(const Node& operand, Value value) {
 }
 
 void append_as_text(const Node& part, Value value, std::string& text) {
-  const auto append = [&](const auto& piece) { fmt::format_to(std::back_inserter(text), "{}", piece); };
+  const auto append = [&](const auto& piece) { text += fmt::format("{}", piece); };
   if (const auto piece = value.text()) {
     check_size(text.size() + piece->size());
     text += *piece;

@@ -115,7 +115,7 @@ class TreeBuilder {
 
   // `note: Order #${id}` is good YAML for the text "Order".
   void check_comment(const YamlEvent& event) const {
-    if (event.text.empty() || events_.line(event.end.line).find(event.text + " #${") == std::string_view::npos) return;
+    if (event.text.empty() || !events_.line_from(event.end).starts_with(" #${")) return;
     reject(event.at,
            "YAML reads the ' #${{' after {} as a comment; put the whole value in quotes, or a space after '#'",
            quote(event.text));

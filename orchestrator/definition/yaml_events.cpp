@@ -152,12 +152,12 @@ YamlEvents::YamlEvents(std::string_view source)
     end += source_.compare(end, 2, "\r\n") == 0 ? 2 : 1;
     line_starts_.push_back(end);
   }
-  check_characters();
+  check_source();
   invariant(yaml_parser_initialize(parser_.get()) != 0, "there is memory for a YAML parser");
   yaml_parser_set_input_string(parser_.get(), reinterpret_cast<const unsigned char*>(source_.data()), source_.size());
 }
 
-void YamlEvents::check_characters() const {
+void YamlEvents::check_source() const {
   if (const auto bad = utf8::find_invalid(source_.begin(), source_.end()); bad != source_.end()) {
     reject(position_of(bad - source_.begin()), "the text is not UTF-8; save the file in that encoding");
   }
@@ -166,6 +166,10 @@ void YamlEvents::check_characters() const {
     if (const std::size_t offset = source_.find(character); offset != npos) {
       reject(position_of(offset), "write the character {} as that escape, inside double quotes", printable(character));
     }
+  }
+  // No tag could use them, and libyaml would take time in the square of their number.
+  for (std::size_t number = 1; number <= line_starts_.size(); ++number) {
+    if (line(number).starts_with("%TAG")) reject({number, 1}, "%TAG directives are not supported");
   }
 }
 
@@ -178,6 +182,13 @@ YamlEvent YamlEvents::next() {
     long_quote_ = is_quoted(raw) && event.end.line > event.at.line ? std::optional{event.at} : std::nullopt;
   }
   return event;
+}
+
+std::string_view YamlEvents::line_from(Position at) const {
+  const std::string_view whole = line(at.line);
+  const auto* rest = whole.begin();
+  utf8::unchecked::advance(rest, std::min(at.column - 1, length_of(whole)));
+  return {rest, whole.end()};
 }
 
 std::string_view YamlEvents::line(std::size_t number) const {

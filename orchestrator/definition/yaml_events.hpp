@@ -35,11 +35,12 @@ class YamlEvents {
   YamlEvents& operator=(const YamlEvents&) = delete;
 
   YamlEvent next();
-  // The source's line of that number; empty past the end.
-  [[nodiscard]] std::string_view line(std::size_t number) const;
+  // The rest of a line of the source.
+  [[nodiscard]] std::string_view line_from(Position at) const;
 
  private:
-  void check_characters() const;
+  void check_source() const;
+  [[nodiscard]] std::string_view line(std::size_t number) const;
   [[nodiscard]] Position position_of(std::size_t offset) const;
   [[noreturn]] void reject_syntax() const;
 

@@ -346,6 +346,7 @@ TEST_CASE("scalars follow the core schema of YAML 1.2, and JSON loads as JSON") 
       {"[&pair [1, 2], *pair]", "[[1,2],[1,2]]"},
       {"{'<<': 1, '$${key}': http://host/?a#b}", R"({"<<":1,"${key}":"http://host/?a#b"})"},
       {"kept # ${a comment}", R"("kept")"},
+      {"\n  order: 'order #${id}'", R"({"order":"order #s"})"},
   };
   for (const Case& each : cases) CHECK(output_of(saga_with("output: " + each.given)) == each.expected);
 }
@@ -357,7 +358,7 @@ TEST_CASE("YAML's traps are explained") {
       {saga_with("output: ${input ? 1 : 2}"), "put the value in quotes"},
       {saga_with("output:\n- ${input ? 1 : 2}"), "put a value that holds ': ' in quotes"},
       {saga_with("output: ${input == 'a #1'}"), "if the value holds ' #', put all of it in quotes"},
-      {saga_with("output: Order #${id}"), "as a comment"},
+      {saga_with("output: Réf #${id}"), "as a comment"},
       {saga_with("output: {'${id}': 1}"), "a key cannot hold an expression"},
       {saga_with("output: !input.vip && true"), "t.yaml:4:"},
       {saga_with("output: !input.vip"), "YAML reads '!input.vip' as a tag"},
@@ -381,6 +382,7 @@ TEST_CASE("YAML's traps are explained") {
       {saga_with("output: a\x01"), "t.yaml:4:10: not YAML: control characters"},
       {saga_with("output: \"a\u0085b\""), "write the character \\u0085"},
       {saga_with(R"(output: "\ud83d")"), "invalid Unicode"},
+      {"%TAG ! tag:x\n---\n" + saga_with(""), "%TAG directives are not supported"},
       {",", "is not YAML"},
   });
 }
