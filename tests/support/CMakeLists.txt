@@ -1,4 +1,4 @@
-add_library(skald_test_support STATIC main.cpp surroundings.cpp)
+add_library(skald_test_support STATIC main.cpp stack.cpp surroundings.cpp)
 target_compile_options(skald_test_support PRIVATE -O0)
 target_compile_definitions(skald_test_support PRIVATE
   SKALD_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" SKALD_BUILD_FOLDER="${PROJECT_BINARY_DIR}")
