@@ -13,6 +13,8 @@ constexpr Duration longest_wait = 50ms;
 constexpr Duration longest_sleep = 1s;
 // A wake-up this late means that the process was frozen.
 constexpr Duration oversleep = 250ms;
+// One signal often comes twice, directly and through the process group.
+constexpr Duration echo = 500ms;
 // For handlers that were told to stop.
 constexpr Duration last_chance = 1s;
 // For an orchestrator to reply to the last outcomes, and plugins to be destroyed.
@@ -41,7 +43,7 @@ Dispatcher::Dispatcher(const WorkerOptions& options, Registration in_process)
                     }} {}
 
 void Dispatcher::stop() {
-  ++stops_;
+  stop_asked_ = true;
   stopping_.ring();
 }
 
@@ -58,9 +60,9 @@ void Dispatcher::run() {
 
 void Dispatcher::turn(Instant now) {
   crew_.collect(now);
-  switchboard_.offer(crew_.able() && stops_seen_ == 0);
+  switchboard_.offer(crew_.able() && !drain_began_);
   switchboard_.receive(listener_, now);
-  if (stops_ > 0) drain(now);
+  if (stop_asked_ || drain_began_) drain(now);
   crew_.dispatch(now);
   if (now >= next_review_) review(now);
   switchboard_.flush(now);
@@ -94,17 +96,20 @@ void Dispatcher::keep_alive(std::deque<Job*>& waiting, Instant now) {
 
 void Dispatcher::drain(Instant now) {
   stopping_.clear();
-  if (const int stops = stops_; stops > stops_seen_) {
-    if (stops_seen_ == 0) log::info("draining, for at most {}", format_duration(drain_timeout_));
-    stops_seen_ = stops;
-    impatient_from_ = stops == 1 ? now + drain_timeout_ : now;
-    leave_by_ = std::min(leave_by_, impatient_from_ + last_chance);
+  const bool asked = stop_asked_.exchange(false);
+  if (!drain_began_) {
+    log::info("draining, for at most {}", format_duration(drain_timeout_));
+    drain_began_ = now;
+    impatient_from_ = now + drain_timeout_;
     switchboard_.offer(false);
     review(now);
+  } else if (asked && now - *drain_began_ > echo) {
+    impatient_from_ = now;
   }
   if (now >= impatient_from_) {
     crew_.ask_all_to_stop();
     impatient_from_ = Instant::max();
+    leave_by_ = std::min(leave_by_, now + last_chance);
   }
   if (backlog_.empty()) {
     crew_.close();

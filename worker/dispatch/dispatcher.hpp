@@ -18,7 +18,7 @@ class Dispatcher {
 
   // Returns when drained. Throws std::runtime_error if the handlers cannot be loaded.
   void run();
-  // Begins the drain; a second call cuts it short. Safe on any thread, and in a signal handler.
+  // Begins the drain; a call half a second later cuts it short. Safe on any thread, and in a signal handler.
   void stop();
 
  private:
@@ -38,8 +38,8 @@ class Dispatcher {
   Instant next_review_;
 
   Wakeup stopping_;
-  std::atomic<int> stops_{0};
-  int stops_seen_ = 0;
+  std::atomic<bool> stop_asked_{false};
+  std::optional<Instant> drain_began_;
   Instant impatient_from_ = Instant::max();
   Instant leave_by_ = Instant::max();
 };

@@ -123,7 +123,7 @@ Result<> Handlers::check() const {
     const std::vector<std::string_view> known{asked_for_.begin(), asked_for_.end()};
     return refuse(Code::bad_request, "no plugin reads the setting {}{}", quote(name), suggestion(name, known));
   }
-  if (registered_.empty()) return refuse(Code::bad_request, "there is no handler: load a plugin that registers one");
+  if (registered_.empty()) return refuse(Code::bad_request, "there is no handler; give a --plugin that registers one");
   return {};
 }
 

@@ -178,7 +178,8 @@ T Data::as() const {
   } else if constexpr (worker::Keyed<T>) {
     T mapping;
     for (const auto& [key, value] : entries()) {
-      mapping.emplace(key.template as<typename T::key_type>(), value.template as<typename T::mapped_type>());
+      auto read_key = key.template as<typename T::key_type>();
+      mapping.emplace(std::move(read_key), value.template as<typename T::mapped_type>());
     }
     return mapping;
   } else {

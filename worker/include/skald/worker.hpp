@@ -37,7 +37,7 @@ class Worker {
 
   // Registers the handlers and works until stopped; call it once. Throws std::runtime_error if registration fails.
   void run();
-  // Begins the drain; a second call cuts it short. Safe on any thread, and in a signal handler.
+  // Begins the drain; a call half a second later cuts it short. Safe on any thread, and in a signal handler.
   void stop();
 
  private:
