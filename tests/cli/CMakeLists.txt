@@ -1,1 +1,4 @@
-skald_test(cli SOURCES flags_test.cpp json_test.cpp LIBRARIES skald_flags skald_json rapidcheck)
+skald_test(cli
+  SOURCES command_test.cpp flags_test.cpp json_test.cpp
+  LIBRARIES skald_flags skald_json rapidcheck
+  RUNS skald skald-orchestrator skald-worker noop_plugin skald_examples)
