@@ -16,3 +16,6 @@ target_link_libraries(skald_flags PUBLIC skald_common PRIVATE CLI11::CLI11 PkgCo
 find_package(nlohmann_json REQUIRED)
 add_library(skald_json STATIC json.cpp)
 target_link_libraries(skald_json PUBLIC skald_common PRIVATE nlohmann_json::nlohmann_json PkgConfig::sodium)
+
+add_library(skald_redis STATIC redis.cpp redis_address.cpp)
+target_link_libraries(skald_redis PUBLIC skald_common PRIVATE PkgConfig::hiredis PkgConfig::uriparser)

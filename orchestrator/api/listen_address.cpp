@@ -1,0 +1,60 @@
+#include "orchestrator/api/listen_address.hpp"
+
+#include <charconv>
+#include <filesystem>
+
+#include <arpa/inet.h>
+#include <sys/un.h>
+
+#include "common/descriptor.hpp"
+#include "common/text.hpp"
+
+namespace skald::api {
+namespace {
+
+constexpr std::string_view tcp = "tcp://";
+constexpr std::string_view ipc = "ipc://";
+
+bool is_loopback(const std::string& host) {
+  in_addr address{};
+  return host == "[::1]" || (inet_pton(AF_INET, host.c_str(), &address) == 1 && ntohl(address.s_addr) >> 24 == 127);
+}
+
+// ZeroMQ deletes whatever is at the path, be it a user's file or the socket of a running orchestrator.
+Result<> check_vacant(const std::string& path) {
+  std::error_code ignored;
+  if (!std::filesystem::exists(path, ignored)) return {};
+  if (!std::filesystem::is_socket(path, ignored)) return refuse(Code::bad_request, "{} is not a socket", quote(path));
+  sockaddr_un address{AF_UNIX};
+  path.copy(address.sun_path, sizeof address.sun_path - 1);
+  const Descriptor probe{::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "cannot make a socket"};
+  if (::connect(probe.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) return {};
+  return refuse(Code::bad_request, "another program listens at {}", quote(path));
+}
+
+}  // namespace
+
+Result<std::string> checked_endpoint(const std::string& endpoint, bool insecure) {
+  if (endpoint.starts_with(ipc)) return check_vacant(endpoint.substr(ipc.size())).map([&] { return endpoint; });
+
+  const std::size_t colon = endpoint.rfind(':');
+  const std::string_view port = std::string_view{endpoint}.substr(colon + 1);
+  std::uint16_t number = 0;  // ZeroMQ would let a larger one wrap around.
+  const bool has_port =
+      port == "*" || (std::from_chars(port.begin(), port.end(), number).ptr == port.end() && number > 0);
+  if (!endpoint.starts_with(tcp) || colon <= tcp.size() || !has_port) {
+    return refuse(Code::bad_request, "{} is not an endpoint such as tcp://127.0.0.1:7400 or ipc:///path",
+                  quote(endpoint));
+  }
+  std::string host = endpoint.substr(tcp.size(), colon - tcp.size());
+  if (host == "localhost") host = "127.0.0.1";
+  if (!insecure && !is_loopback(host)) {
+    return refuse(Code::forbidden,
+                  "{} is not a loopback address, and whoever can reach it could run and change sagas; "
+                  "add --insecure if only trusted machines can",
+                  quote(endpoint));
+  }
+  return fmt::format("{}{}:{}", tcp, host, port);
+}
+
+}  // namespace skald::api

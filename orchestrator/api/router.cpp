@@ -1,0 +1,197 @@
+#include "orchestrator/api/router.hpp"
+
+#include <sys/resource.h>
+#include <zmq.hpp>
+
+#include "common/limits.hpp"
+
+namespace skald::api {
+namespace {
+
+using scheduler::Caller;
+
+// Frames that wait for us, per connection; beyond it TCP holds the sender back. Small, since a frame may be large.
+constexpr int frames_queued = 32;
+constexpr std::size_t envelope_frames = 16;
+constexpr std::size_t envelope_frame_bytes = 255;
+
+// Out of descriptors, ZeroMQ spins on TCP and aborts on IPC.
+void allow_many_connections() {
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+Result<Value> parse_frame(std::string_view body) {
+  const Result<Value> root = Value::parse(body);
+  if (!root && body.starts_with('{')) return refuse(Code::bad_request, "the frame looks like JSON; send msgpack");
+  if (!root) return refuse(Code::bad_request, "the frame is {}", root.error().message);
+  if (const std::size_t count = root->elements().size(); count > limits::batch_requests) {
+    return refuse(Code::too_large, "the batch has {} requests; the limit is {}", count, limits::batch_requests);
+  }
+  return root;
+}
+
+}  // namespace
+
+struct Router::Socket {
+  zmq::context_t context;
+  zmq::socket_t router{context, zmq::socket_type::router};
+
+  bool receive(zmq::message_t& part) { return zmq_msg_recv(part.handle(), router.handle(), ZMQ_DONTWAIT) >= 0; }
+};
+
+Router::Router(const std::string& endpoint) : socket_{std::make_unique<Socket>()} {
+  allow_many_connections();
+  zmq::socket_t& router = socket_->router;
+  router.set(zmq::sockopt::router_mandatory, true);
+  router.set(zmq::sockopt::router_handover, true);
+  router.set(zmq::sockopt::maxmsgsize, std::int64_t{limits::frame_bytes});
+  router.set(zmq::sockopt::rcvhwm, frames_queued);
+  router.set(zmq::sockopt::sndhwm, 0);
+  router.set(zmq::sockopt::linger, 200);
+  router.set(zmq::sockopt::backlog, 4096);
+  router.set(zmq::sockopt::ipv6, endpoint.starts_with("tcp://["));
+  // These close the connection of a machine that has vanished. ZMTP heartbeats would also drop a busy worker.
+  router.set(zmq::sockopt::tcp_keepalive, 1);
+  router.set(zmq::sockopt::tcp_keepalive_idle, 2);
+  router.set(zmq::sockopt::tcp_keepalive_intvl, 1);
+  router.set(zmq::sockopt::tcp_keepalive_cnt, 3);
+  router.set(zmq::sockopt::tcp_maxrt, 30'000);
+  if (zmq_bind(router.handle(), endpoint.c_str()) != 0) {
+    throw std::runtime_error{fmt::format("cannot listen on {}: {}", endpoint, zmq_strerror(zmq_errno()))};
+  }
+  wire_.socket = router.handle();
+}
+
+Router::~Router() {
+  // The rest of a REQ's batch is answered, so that it gets its one reply.
+  while (!frame_.messages.empty()) take();
+  flush();
+}
+
+std::string Router::endpoint() const { return socket_->router.get(zmq::sockopt::last_endpoint); }
+
+unsigned Router::wait(bool receiving, std::span<const int> descriptors, std::optional<Duration> patience) {
+  if (receiving && !frame_.messages.empty()) patience = Duration{};
+  std::vector<zmq_pollitem_t> items;
+  for (const int descriptor : descriptors) items.push_back({nullptr, descriptor, ZMQ_POLLIN, 0});
+  if (receiving) items.push_back({socket_->router.handle(), 0, ZMQ_POLLIN, 0});
+  zmq_poll(items.data(), static_cast<int>(items.size()), patience ? patience->count() : -1);
+  unsigned readable = 0;
+  for (std::size_t index = 0; index < descriptors.size(); ++index)
+    readable |= (items[index].revents != 0 ? 1U : 0U) << index;
+  return readable;
+}
+
+bool Router::has_next() { return !frame_.messages.empty() || receive_frame(); }
+
+std::optional<Router::Arrival> Router::take() {
+  if (frame_.messages.empty()) return std::nullopt;
+  const Value bytes = *frame_.messages;
+  ++frame_.messages;
+  scheduler::Message message = scheduler::read_message(bytes);
+  Connection& connection = frame_.peer->connection();
+  Caller caller{frame_.peer, frame_.slot++, message.ref};
+  std::shared_ptr<const void> storage = frame_.storage;
+  if (frame_.messages.empty()) frame_ = {};
+
+  // A worker may be congested with large commands through no fault of its own, and what it says relieves that.
+  const bool exempt = message.operation && scheduler::from_worker(*message.operation);
+  if (connection.deaf() && caller.peer()->streams()) {
+    caller.dismiss();
+  } else if (!message.operation) {
+    caller.refuse(message.operation.error());
+  } else if (!exempt && (connection.congested() || connection.overdrawn())) {
+    caller.refuse(
+        {Code::overloaded, fmt::format("this connection has over {} MiB of unread replies or unanswered requests",
+                                       limits::connection_backlog_bytes / limits::mib)});
+  } else {
+    return Arrival{{std::move(*message.operation), std::move(caller), std::move(storage), bytes.bytes().size()},
+                   &connection};
+  }
+  return std::nullopt;
+}
+
+bool Router::receive_frame() {
+  zmq::message_t routing_id;
+  if (!socket_->receive(routing_id)) return false;
+  // A message arrives whole, so its other parts are there.
+  auto part = std::make_shared<zmq::message_t>();
+  Envelope envelope;
+  bool plausible = true;
+  for (socket_->receive(*part); part->more(); socket_->receive(*part)) {
+    plausible = plausible && envelope.size() < envelope_frames && part->size() <= envelope_frame_bytes;
+    if (plausible) envelope.push_back(part->to_string());
+  }
+  const std::string_view body = part->to_string_view();
+  if (plausible) {
+    open_frame(routing_id.to_string(), std::move(envelope), std::move(part), body);
+  } else if (auto connection = connection_for(routing_id.to_string()); !connection->deaf()) {
+    envelope.resize(!envelope.empty() && envelope.front().empty() ? 1 : 0);
+    Caller{std::make_shared<Exchange>(std::move(connection), envelope, std::nullopt), 0, {}}.refuse(
+        {Code::bad_request, "a message must be one frame, and this has several"});
+  }
+  return true;
+}
+
+void Router::open_frame(const std::string& routing_id, Envelope envelope, std::shared_ptr<const void> storage,
+                        std::string_view body) {
+  forget_the_idle();
+  std::shared_ptr<Connection> connection = connection_for(routing_id);
+  const bool is_req = std::ranges::any_of(envelope, &std::string::empty);
+  const bool deaf = connection->deaf();
+  if (deaf && is_req) return;
+
+  const Result<Value> root = parse_frame(body);
+  const bool batched = root && root->type() == Type::list;
+  std::shared_ptr<RouterPeer> peer;
+  if (is_req) {
+    const auto batch_size = batched ? std::optional{root->elements().size()} : std::nullopt;
+    peer = std::make_shared<Exchange>(std::move(connection), std::move(envelope), batch_size);
+  } else {
+    connection->sends_batches = connection->sends_batches || batched;
+    peer = stream_for(routing_id, std::move(connection), std::move(envelope));
+  }
+  if (root) {
+    const Children<Value> messages = batched ? root->elements() : Children<Value>{root->bytes(), 1};
+    frame_ = {std::move(storage), std::move(peer), messages.begin()};
+  } else if (!deaf) {
+    Caller{std::move(peer), 0, {}}.refuse(root.error());
+  }
+}
+
+std::shared_ptr<Connection> Router::connection_for(const std::string& routing_id) {
+  std::shared_ptr<Connection>& connection = connections_[routing_id];
+  // A peer that chooses its own id may come back under it.
+  if (!connection || connection->closed()) connection = std::make_shared<Connection>(wire_, routing_id);
+  return connection;
+}
+
+// Behind a proxy, several peers share a connection, and their envelopes tell them apart.
+std::shared_ptr<Stream> Router::stream_for(const std::string& routing_id, std::shared_ptr<Connection> connection,
+                                           Envelope envelope) {
+  std::string route;
+  Writer{route}.binary(routing_id);
+  for (const std::string& part : envelope) Writer{route}.binary(part);
+  std::shared_ptr<Stream>& stream = streams_[route];
+  if (!stream || stream->closed()) stream = std::make_shared<Stream>(std::move(connection), std::move(envelope));
+  return stream;
+}
+
+void Router::forget_the_idle() {
+  constexpr std::size_t least_worth_it = 256;
+  if (connections_.size() + streams_.size() < forget_at_) return;
+  const auto idle = [](const auto& entry) { return entry.second.use_count() == 1; };
+  std::erase_if(streams_, idle);
+  std::erase_if(connections_, idle);
+  forget_at_ = 2 * (connections_.size() + streams_.size()) + least_worth_it;
+}
+
+void Router::flush() {
+  for (const std::shared_ptr<Stream>& stream : wire_.unflushed) stream->flush();
+  wire_.unflushed.clear();
+}
+
+}  // namespace skald::api

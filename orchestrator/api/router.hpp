@@ -1,0 +1,68 @@
+// The ROUTER endpoint: turns frames into requests, and refuses those that are malformed.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <unordered_map>
+
+#include "orchestrator/api/connection.hpp"
+#include "orchestrator/scheduler/requests.hpp"
+
+namespace skald::api {
+
+class Router {
+ public:
+  struct Arrival {
+    scheduler::Request request;
+    const Connection* from;
+  };
+
+  // Throws if it cannot listen there.
+  explicit Router(const std::string& endpoint);
+  Router(const Router&) = delete;
+  Router& operator=(const Router&) = delete;
+  ~Router();
+
+  // With the port that was chosen, if the endpoint left that open.
+  [[nodiscard]] std::string endpoint() const;
+
+  // Waits for a request, if `receiving`, or for a descriptor to be readable. Returns a bit for each one that is.
+  unsigned wait(bool receiving, std::span<const int> descriptors, std::optional<Duration> patience);
+
+  // Whether a message has come; take() then gives it, or nothing if it was refused here.
+  bool has_next();
+  std::optional<Arrival> take();
+
+  void flush();
+
+ private:
+  struct Socket;
+
+  // The frame whose messages are being taken.
+  struct Frame {
+    std::shared_ptr<const void> storage;
+    std::shared_ptr<RouterPeer> peer;
+    Children<Value> messages;
+    std::uint32_t slot = 0;
+  };
+
+  bool receive_frame();
+  void open_frame(const std::string& routing_id, Envelope envelope, std::shared_ptr<const void> storage,
+                  std::string_view body);
+  std::shared_ptr<Connection> connection_for(const std::string& routing_id);
+  std::shared_ptr<Stream> stream_for(const std::string& routing_id, std::shared_ptr<Connection> connection,
+                                     Envelope envelope);
+  void forget_the_idle();
+
+  Wire wire_;
+  std::unique_ptr<Socket> socket_;
+  // ZeroMQ does not say when a peer leaves, so entries go once nothing else refers to them.
+  std::unordered_map<std::string, std::shared_ptr<Connection>> connections_;
+  std::unordered_map<std::string, std::shared_ptr<Stream>> streams_;
+  std::size_t forget_at_ = 0;
+  Frame frame_;
+};
+
+}  // namespace skald::api

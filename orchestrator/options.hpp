@@ -1,0 +1,25 @@
+// What skald-orchestrator was told on its command line.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <variant>
+#include <vector>
+
+#include "orchestrator/scheduler/scheduler.hpp"
+#include "orchestrator/store/settings.hpp"
+
+namespace skald {
+
+struct Options {
+  std::string listen;
+  std::optional<std::filesystem::path> data;  // For a private Redis, unless `store` has an address.
+  store::Settings store;
+  scheduler::Settings scheduler;
+  std::vector<std::shared_ptr<const definition::Definition>> definitions;
+};
+
+// Or the status to exit with, after printing help or what is wrong.
+std::variant<Options, int> read_options(int count, const char* const* arguments);
+
+}  // namespace skald

@@ -1,0 +1,113 @@
+#include "orchestrator/saga/records.hpp"
+
+#include <array>
+#include <stdexcept>
+
+#include "common/writer.hpp"
+
+namespace skald::saga {
+namespace {
+
+template <typename T>
+concept Enum = std::is_enum_v<T>;
+
+// A record is a msgpack list: its kind, its time, and one element for each field.
+class FieldWriter {
+ public:
+  explicit FieldWriter(std::string& journal) : out_{journal} {}
+
+  void operator()(const auto&... fields) {
+    out_.list(sizeof...(fields));
+    (write(fields), ...);
+  }
+
+ private:
+  void write(const auto& plain) { out_.write(plain); }
+  void write(const Enum auto& value) { out_.write(static_cast<std::uint8_t>(value)); }
+  void write(const Duration& duration) { out_.write(duration.count()); }
+  void write(const Time& time) { time == never ? out_.nil() : write(time.time_since_epoch()); }
+  void write(const Address& address) { out_.write(address.packed()); }
+  void write(const Attempt& attempt) { (*this)(attempt.epoch, attempt.number); }
+  void write(const Cause& cause) { (*this)(cause.code, cause.message, cause.step); }
+  template <typename T>
+  void write(const std::optional<T>& maybe) {
+    maybe ? write(*maybe) : out_.nil();
+  }
+
+  Writer out_;
+};
+
+template <typename T>
+T readable(const std::optional<T>& field) {
+  if (!field) throw std::runtime_error{"a record is damaged"};
+  return *field;
+}
+
+// Fields that an older record lacks keep their defaults.
+class FieldReader {
+ public:
+  explicit FieldReader(Value list) : next_{list.elements().begin()} {}
+
+  void operator()(auto&... fields) { (read_next(fields), ...); }
+
+ private:
+  void read_next(auto& field) {
+    if (next_.empty()) return;
+    read(*next_, field);
+    ++next_;
+  }
+
+  static void read(Value from, Value& value) { value = from; }
+  static void read(Value from, bool& truth) { truth = readable(from.boolean()); }
+  static void read(Value from, std::string_view& text) { text = readable(from.text()); }
+  static void read(Value from, Duration& duration) { duration = Duration{readable(from.integer())}; }
+  static void read(Value from, Time& time) { time = from.is_nil() ? never : Time{Duration{readable(from.integer())}}; }
+  static void read(Value from, Address& address) { address = Address::unpacked(readable(from.natural())); }
+  static void read(Value from, Attempt& attempt) { FieldReader{from}(attempt.epoch, attempt.number); }
+  static void read(Value from, Cause& cause) { FieldReader{from}(cause.code, cause.message, cause.step); }
+  template <typename T>
+  static void read(Value from, T& number) {
+    number = static_cast<T>(readable(from.natural()));
+  }
+  template <typename T>
+  static void read(Value from, std::optional<T>& maybe) {
+    if (!from.is_nil()) read(from, maybe.emplace(T{}));
+  }
+
+  Children<Value> next_;
+};
+
+template <std::size_t... kind>
+constexpr auto readers_of(std::index_sequence<kind...> /*kinds*/) {
+  return std::array{+[](Record& record, FieldReader& reader) { record.emplace<kind>().fields(reader); }...};
+}
+
+constexpr auto readers = readers_of(std::make_index_sequence<std::variant_size_v<Record>>{});
+
+}  // namespace
+
+void encode(std::string& journal, Duration at, Record record) {
+  const auto write = [&](const auto&... fields) { FieldWriter{journal}(record.index(), at, fields...); };
+  std::visit([&](auto& kind) { kind.fields(write); }, record);
+}
+
+Stamped decode(std::string_view& journal) {
+  FieldReader reader{readable(Value::take(journal))};
+  std::size_t kind = readers.size();
+  Stamped stamped{};
+  reader(kind, stamped.at);
+  if (kind >= readers.size()) throw std::runtime_error{"a record is of an unknown kind"};
+  readers[kind](stamped.record, reader);
+  return stamped;
+}
+
+std::optional<Address> call_of(const Record& record) {
+  return std::visit(
+      [](const auto& kind) -> std::optional<Address> {
+        if constexpr (requires { kind.call; }) return kind.call;
+        return std::nullopt;
+      },
+      record);
+}
+
+}  // namespace skald::saga

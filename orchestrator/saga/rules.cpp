@@ -1,0 +1,63 @@
+#include "orchestrator/saga/rules.hpp"
+
+#include <limits>
+
+#include "common/limits.hpp"
+#include "common/text.hpp"
+
+namespace skald::saga {
+
+void Rules::write(const Record& record) {
+  // The record may point into the journal, which can move as it grows; so it is encoded elsewhere first.
+  turn_.record.clear();
+  encode(turn_.record, std::max(turn_.now, saga_.updated_at()) - saga_.started_at(), record);
+
+  const std::optional<Address> address = saga::call_of(record);
+  const auto snapshot = [&] {
+    const Task* task = address ? saga_.find(*address) : nullptr;
+    return task != nullptr ? task->call(address->phase) : Call{};
+  };
+  const Call before = snapshot();
+  saga_.append(turn_.record);
+  if (address) report(*address, before, snapshot());
+}
+
+void Rules::report(Address address, const Call& before, const Call& after) {
+  if (after.due != before.due) turn_.timers.push_back({address, before.due, after.due});
+  if (after.activity == Activity::ready && after.ticket != before.ticket) {
+    turn_.tickets.push_back({address, after.ticket});
+  }
+}
+
+std::uint32_t Rules::cap_of(StepIndex step) const {
+  return saga_.definition().steps[step].max_parallel.value_or(std::numeric_limits<std::uint32_t>::max());
+}
+
+Result<> Rules::check_room_for(Value payload) const {
+  if (payload.is_nil() || saga_.journal().size() + payload.bytes().size() <= limits::saga_bytes) return {};
+  return refuse(Code::too_large, "the saga would store more than its limit of {} MiB",
+                limits::saga_bytes / limits::mib);
+}
+
+std::string Rules::kept_of(std::string_view message) const {
+  constexpr std::size_t when_full = 64;
+  return shortened(message, saga_.journal().size() < limits::saga_bytes ? limits::message_bytes : when_full);
+}
+
+// Also lists an attempt that is still in flight although its step is settled.
+std::vector<Address> Rules::open_calls() const {
+  std::vector<Address> open;
+  const auto consider = [&](Address address, const Call& call) {
+    if (call.open() || call.activity != Activity::idle) open.push_back(address);
+  };
+  for (const StepIndex step : saga_.definition().order) {
+    for (std::uint32_t item = 0; const Task& task : saga_.tasks(step)) {
+      consider({step, Phase::action, item}, task.action);
+      consider({step, Phase::compensation, item++}, task.compensation);
+    }
+  }
+  for (const auto& [number, notice] : saga_.notices()) consider({0, Phase::notify, number}, notice.action);
+  return open;
+}
+
+}  // namespace skald::saga

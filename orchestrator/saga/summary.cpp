@@ -1,0 +1,107 @@
+#include "common/limits.hpp"
+#include "orchestrator/saga/report.hpp"
+
+namespace skald::saga {
+namespace {
+
+// The first answer that `ask` gives for an open call, in the order of the steps.
+template <typename Ask>
+auto first_of_open_calls(const Saga& saga, Ask ask) -> decltype(ask(Address{}, Task{})) {
+  for (const StepIndex step : saga.definition().order) {
+    if (saga.progress(step).tally.active == 0) continue;
+    for (std::uint32_t item = 0; const Task& task : saga.tasks(step)) {
+      const Address address{step, task.action.open() ? Phase::action : Phase::compensation, item++};
+      if (!task.active()) continue;
+      if (auto answer = ask(address, task)) return answer;
+    }
+  }
+  for (const auto& [number, notice] : saga.notices()) {
+    if (auto answer = ask({0, Phase::notify, number}, notice)) return answer;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string_view> progress_of(const Saga& saga) {
+  return first_of_open_calls(saga, [&](Address address, const Task&) -> std::optional<std::string_view> {
+    const definition::Step& step = saga.definition().steps[address.step];
+    const std::string& label = address.phase == Phase::action ? step.label : step.compensation_label;
+    if (address.phase == Phase::notify || label.empty()) return std::nullopt;
+    return label;
+  });
+}
+
+std::optional<Cause> why_stuck(const Saga& saga) {
+  return first_of_open_calls(saga, [&](Address address, const Task& task) -> std::optional<Cause> {
+    if (task.call(address.phase).verdict != Verdict::stuck) return std::nullopt;
+    return std::get<record::Stuck>(saga.record_at(task.reasons(address.phase).verdict)).cause;
+  });
+}
+
+void write_default_output(Writer out, const Saga& saga) {
+  out.map(saga.definition().steps.size());
+  for (StepIndex index = 0; const definition::Step& step : saga.definition().steps) {
+    out.write(step.name);
+    out.write(saga.output_of(index++).value_or(Value{}));
+  }
+}
+
+}  // namespace
+
+std::optional<Cause> cause_of(const Saga& saga) {
+  if (saga.state() == State::stuck) return why_stuck(saga);
+  return saga.state() == State::completed ? saga.ending()->cause : saga.rollback_cause();
+}
+
+std::optional<std::string> trouble_of(const Saga& saga, const Obstacle& obstacle) {
+  return first_of_open_calls(saga, [&](Address address, const Task& task) -> std::optional<std::string> {
+    const Call& call = task.call(address.phase);
+    if (!call.under_way()) return std::nullopt;
+    if (call.activity == Activity::ready && obstacle) {
+      if (auto reason = obstacle(saga.handler(address))) return reason;
+    }
+    const Span error = task.reasons(address.phase).error;
+    if (!error) return std::nullopt;
+    const auto erred = std::get<record::Erred>(saga.record_at(error));
+    return fmt::format("{}, attempt {}: {}", saga.handler(address), erred.attempt.number,
+                       erred.message.empty() ? "error" : erred.message);
+  });
+}
+
+Result<> check_default_output(const Saga& saga) {
+  const std::size_t most_for_names = saga.definition().steps.size() * (limits::name_bytes + 8);
+  if (saga.journal().size() + most_for_names <= limits::payload_bytes) return {};
+  std::string output;
+  write_default_output(Writer{output}, saga);
+  if (output.size() <= limits::payload_bytes) return {};
+  return refuse(Code::too_large, "the steps' outputs come to {} bytes; the limit of an output is {} MiB", output.size(),
+                limits::payload_bytes / limits::mib);
+}
+
+void write_cause(Writer out, const Saga& saga, const Cause& cause) {
+  MapWriter fields{out};
+  fields.field("code", cause_codes.of(cause.code)).field("message", cause.message);
+  if (cause.step) fields.field("step", saga.definition().steps[*cause.step].name);
+}
+
+void write_summary(MapWriter& fields, const Saga& saga, const Obstacle& obstacle) {
+  const State state = saga.state();
+  fields.field("id", saga.id())
+      .field("saga", saga.definition().name)
+      .field("version", saga.version())
+      .field("state", states.of(state))
+      .field("started_at", saga.started_at().time_since_epoch().count())
+      .field("updated_at", saga.updated_at().time_since_epoch().count());
+
+  if (const std::optional<Cause> cause = cause_of(saga)) {
+    write_cause(fields.key("cause"), saga, *cause);
+  } else if (state == State::completed && saga.definition().output) {
+    fields.field("output", saga.ending()->output);
+  } else if (state == State::completed) {
+    write_default_output(fields.key("output"), saga);
+  }
+  if (saga.retired()) return;
+  if (const auto progress = progress_of(saga)) fields.field("progress", *progress);
+  if (const auto trouble = trouble_of(saga, obstacle)) fields.field("trouble", *trouble);
+}
+
+}  // namespace skald::saga

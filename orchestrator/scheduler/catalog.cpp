@@ -1,0 +1,59 @@
+#include "orchestrator/scheduler/catalog.hpp"
+
+#include <stdexcept>
+
+#include "common/text.hpp"
+
+namespace skald::scheduler {
+
+Catalog::Catalog(std::vector<StoredDefinition> stored) {
+  for (StoredDefinition& definition : stored) {
+    std::vector<Version>& versions = versions_[definition.name];
+    versions.resize(std::max<std::size_t>(versions.size(), definition.version));
+    versions.at(definition.version - 1).source = std::move(definition.source);
+  }
+  for (const auto& [name, versions] : versions_) at(name, static_cast<std::uint32_t>(versions.size()));
+}
+
+Catalog::Added Catalog::add(std::shared_ptr<const saga::Definition> definition) {
+  std::vector<Version>& versions = versions_[definition->name];
+  const bool is_new = versions.empty() || versions.back().compiled->content != definition->content;
+  if (is_new) versions.push_back({{}, std::move(definition)});
+  return {static_cast<std::uint32_t>(versions.size()), is_new};
+}
+
+Result<std::uint32_t> Catalog::latest(std::string_view name) const {
+  const auto found = versions_.find(name);
+  if (found != versions_.end()) return static_cast<std::uint32_t>(found->second.size());
+  return refuse(Code::unknown_saga, "no saga named {} is defined{}", quote(name), suggestion(name, names()));
+}
+
+std::vector<std::string_view> Catalog::names() const {
+  std::vector<std::string_view> all;
+  all.reserve(versions_.size());
+  for (const auto& [name, versions] : versions_) all.emplace_back(name);
+  return all;
+}
+
+const saga::Definition& Catalog::at(std::string_view name, std::uint32_t version) {
+  const auto unreadable = [&](std::string_view why) {
+    return std::runtime_error{fmt::format("version {} of the stored definition {} {}", version, quote(name), why)};
+  };
+  const auto found = versions_.find(name);
+  if (found == versions_.end() || version - 1 >= found->second.size()) throw unreadable("is missing");
+  Version& wanted = found->second[version - 1];
+  if (!wanted.compiled) {
+    const auto compiled = definition::compile(wanted.source);
+    if (!compiled) throw unreadable("does not compile: " + compiled.error().message);
+    wanted = {{}, *compiled};
+  }
+  return *wanted.compiled;
+}
+
+saga::Saga Catalog::load(std::string journal) {
+  const saga::record::Started opening = saga::Saga::opening_of(journal);
+  const saga::Definition& definition = at(opening.saga, opening.version);
+  return saga::Saga{definition, std::move(journal)};
+}
+
+}  // namespace skald::scheduler

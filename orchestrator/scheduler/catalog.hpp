@@ -1,0 +1,41 @@
+// Every version of every definition.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "orchestrator/saga/saga.hpp"
+#include "orchestrator/scheduler/store.hpp"
+
+namespace skald::scheduler {
+
+class Catalog {
+ public:
+  explicit Catalog(std::vector<StoredDefinition> stored);
+
+  struct Added {
+    std::uint32_t version;
+    bool is_new;
+  };
+  Added add(std::shared_ptr<const saga::Definition> definition);
+
+  [[nodiscard]] Result<std::uint32_t> latest(std::string_view name) const;
+  [[nodiscard]] std::vector<std::string_view> names() const;
+
+  // Each throws if what was stored cannot be read.
+  const saga::Definition& at(std::string_view name, std::uint32_t version);
+  saga::Saga load(std::string journal);
+
+ private:
+  // Compiled when first needed, so that years of old versions do not slow a restart.
+  struct Version {
+    std::string source;
+    std::shared_ptr<const saga::Definition> compiled;
+  };
+
+  std::map<std::string, std::vector<Version>, std::less<>> versions_;
+};
+
+}  // namespace skald::scheduler

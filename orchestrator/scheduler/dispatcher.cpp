@@ -1,0 +1,140 @@
+// The queues, and who goes next.
+#include "orchestrator/scheduler/dispatcher.hpp"
+
+#include <algorithm>
+#include <queue>
+#include <tuple>
+
+#include "common/log.hpp"
+
+namespace skald::scheduler {
+namespace {
+
+constexpr std::size_t commands_per_turn = 4096;
+// Compensations go first, but a handler's action gets through after this many, so that none is starved.
+constexpr std::uint64_t longest_run_of_compensations = 64;
+
+}  // namespace
+
+Dispatcher::Dispatcher(Sagas& sagas, TimerOrders& timers, const Policies& policies, const Time& now)
+    : sagas_{sagas}, timers_{timers}, now_{now}, any_guarded_{!policies.empty()} {
+  for (const auto& [name, policy] : policies) {
+    handlers_[name].gate = Gate{policy};
+    handlers_[name].guarded = true;
+  }
+}
+
+void Dispatcher::enqueue(const std::string& handler, const Place& place) {
+  Handler& queue = handlers_[handler];
+  if (place.fail_fast && queue.gate.broken(now_)) sagas_.shed(place);
+  (place.ticket.address.phase == saga::Phase::compensation ? queue.compensations : queue.actions).push_back(place);
+  if (queue.waiting() >= queue.purge_at) purge(queue);
+  if (!std::exchange(queue.listed, true)) {
+    backlog_.push_back(&queue);
+    queue.compensations_when_served = compensations_sent_;
+  }
+  stirred_ = true;
+}
+
+// Without this, a queue that no worker serves would keep the tickets of sagas that are long gone.
+void Dispatcher::purge(Handler& handler) {
+  constexpr std::size_t least_worth_it = 4096;
+  const auto is_void = [&](const Place& place) { return !sagas_.redeemable(place); };
+  std::erase_if(handler.compensations, is_void);
+  std::erase_if(handler.actions, is_void);
+  handler.purge_at = std::max(2 * handler.waiting(), least_worth_it);
+}
+
+void Dispatcher::observe(const std::string& handler, Serial serial, bool erred) {
+  if (!any_guarded_) return;
+  const auto found = handlers_.find(handler);
+  if (found == handlers_.end() || !found->second.guarded) return;
+  Gate& gate = found->second.gate;
+  const bool was_tripped = gate.tripped();
+  if (gate.observe(now_, serial, erred)) found->second.must_shed = true;
+  if (gate.tripped() != was_tripped)
+    log::warning("the breaker of {} has {}", handler, was_tripped ? "closed" : "opened");
+  stirred_ = true;
+}
+
+void Dispatcher::shed(Handler& handler) {
+  if (!std::exchange(handler.must_shed, false) || !handler.gate.broken(now_)) return;
+  for (const Place& place : handler.actions) {
+    if (place.fail_fast) sagas_.shed(place);
+  }
+}
+
+std::optional<std::string> Dispatcher::obstacle(const std::string& handler) const {
+  const auto found = handlers_.find(handler);
+  if (found == handlers_.end() || found->second.workers.empty()) return fmt::format("no worker offers {}", handler);
+  if (found->second.gate.tripped()) return fmt::format("the breaker of {} is open", handler);
+  return std::nullopt;
+}
+
+// Least goes first. Favouring the handler that holds the fewest slots keeps a slow one from taking them all.
+auto Dispatcher::urgency_of(const Handler& handler) const {
+  const bool passed_over = compensations_sent_ - handler.compensations_when_served >= longest_run_of_compensations;
+  return std::tuple{handler.compensations.empty() && !passed_over, handler.held, handler.served_at};
+}
+
+void Dispatcher::dispatch() {
+  if (!std::exchange(stirred_, false)) return;
+  using Contender = std::pair<decltype(urgency_of(Handler{})), std::size_t>;
+  std::priority_queue<Contender, std::vector<Contender>, std::greater<>> contenders;
+  for (std::size_t index = 0; index < backlog_.size(); ++index) {
+    shed(*backlog_[index]);
+    if (!backlog_[index]->workers.empty()) contenders.emplace(urgency_of(*backlog_[index]), index);
+  }
+  for (std::size_t tried = 0; !contenders.empty() && tried < commands_per_turn;) {
+    const std::size_t index = contenders.top().second;
+    contenders.pop();
+    if (!send_one(*backlog_[index])) continue;
+    ++tried;
+    contenders.emplace(urgency_of(*backlog_[index]), index);
+  }
+  if (!contenders.empty()) stirred_ = true;
+  std::erase_if(backlog_, [](Handler* handler) { return !(handler->listed = handler->waiting() > 0); });
+
+  for (Worker& worker : workers_) {
+    if (!worker.unflushed.empty()) flush(worker);
+  }
+  drop_closed_workers();
+}
+
+bool Dispatcher::gate_is_open(Handler& handler) {
+  const Time opens = handler.gate.opens_at(handler.held);
+  if (opens <= now_) return true;
+  if (opens != never && std::exchange(handler.wake_at, opens) != opens) timers_.set({opens, 0, 0, Timer::Kind::gate});
+  return false;
+}
+
+// Says whether it took a ticket, even a void one, from the queue.
+bool Dispatcher::send_one(Handler& handler) {
+  if (handler.waiting() == 0 || (handler.guarded && !gate_is_open(handler))) return false;
+  Worker* worker = nullptr;
+  for (std::size_t asked = 0; worker == nullptr; ++asked) {
+    if (asked == handler.workers.size()) return false;
+    if (++handler.next_worker >= handler.workers.size()) handler.next_worker = 0;
+    if (handler.workers[handler.next_worker]->available()) worker = handler.workers[handler.next_worker];
+  }
+
+  // A breaker's trials alternate, or one compensation that always errs could keep it open.
+  const bool actions_turn = handler.gate.tripped() && handler.gate.trials() % 2 == 1 && !handler.actions.empty();
+  const bool compensates = !handler.compensations.empty() && !actions_turn;
+  std::deque<Place>& queue = compensates ? handler.compensations : handler.actions;
+  const Place place = queue.front();
+  queue.pop_front();
+
+  command_.clear();
+  const std::optional<Flight> flight = sagas_.send(place, command_);
+  if (!flight) return true;
+  worker->peer->send(Value::trusted(command_), 0);
+  worker->unflushed.push_back(*flight);
+  take_slot(*worker, *flight, &handler);
+  handler.gate.passed(now_, flight->signature);
+  handler.served_at = ++sent_;
+  handler.compensations_when_served = compensations_sent_ += compensates ? 1 : 0;
+  return true;
+}
+
+}  // namespace skald::scheduler

@@ -1,0 +1,131 @@
+// Matches calls that are ready with workers that have a free slot.
+// Queues hold tickets, not commands: the saga is asked at the moment of sending, so nothing leaves after a `cancel`.
+#pragma once
+
+#include <deque>
+#include <list>
+#include <memory>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "orchestrator/scheduler/gate.hpp"
+#include "orchestrator/scheduler/outbox.hpp"
+#include "orchestrator/scheduler/timers.hpp"
+#include "orchestrator/scheduler/token.hpp"
+
+namespace skald::scheduler {
+
+class Dispatcher {
+ public:
+  // What the dispatcher asks of sagas. None of these may call back into it, except observe().
+  class Sagas {
+   public:
+    // Marks the call as sent and writes its command, unless the ticket is void.
+    virtual std::optional<Flight> send(const Place& place, std::string& command) = 0;
+    virtual void recall(const Flight& flight) = 0;
+    virtual void lose(const Flight& flight) = 0;
+    virtual void shed(const Place& place) = 0;
+    virtual bool redeemable(const Place& place) = 0;
+    virtual bool in_flight(const Flight& flight) = 0;
+
+   protected:
+    ~Sagas() = default;
+  };
+
+  // A command that a worker says it is working on. The handler is unknown if the saga has left memory.
+  struct Claim {
+    Flight flight;
+    const std::string* handler;
+  };
+
+  Dispatcher(Sagas& sagas, TimerOrders& timers, const Policies& policies, const Time& now);
+
+  void enqueue(const std::string& handler, const Place& place);
+  // Sends what can be sent, up to a bound that keeps the turn short.
+  void dispatch();
+  void wake() { stirred_ = true; }
+  [[nodiscard]] bool stirred() const { return stirred_; }
+
+  void greet(const std::shared_ptr<Peer>& peer, Children<Value> handlers, std::uint32_t capacity,
+             std::span<const Claim> claims);
+  // The worker is done with the command. Says whether it held it.
+  bool free_slot(const Peer& peer, const Flight& flight);
+  // An attempt has ended, which the handler's breaker may want to know.
+  void observe(const std::string& handler, Serial serial, bool erred);
+  // Finds the workers whose connections have closed, by writing to those that have been silent.
+  void probe(Value message);
+
+  [[nodiscard]] bool has_workers() const { return !workers_.empty(); }
+  [[nodiscard]] std::optional<std::string> obstacle(const std::string& handler) const;
+
+ private:
+  struct Worker;
+
+  struct Handler {
+    std::deque<Place> compensations;
+    std::deque<Place> actions;  // And notifications.
+    std::size_t purge_at = 0;
+    std::vector<Worker*> workers;
+    std::size_t next_worker = 0;
+    std::uint32_t held = 0;  // Slots that its commands take.
+    Gate gate;
+    Time wake_at = never;
+    bool guarded = false;
+    bool listed = false;     // In backlog_.
+    bool must_shed = false;  // Its queue may hold actions that will not wait for its breaker.
+    std::uint64_t served_at = 0;
+    std::uint64_t compensations_when_served = 0;
+
+    [[nodiscard]] std::size_t waiting() const { return compensations.size() + actions.size(); }
+  };
+
+  struct Slot {
+    Flight flight;
+    Handler* handler;
+  };
+
+  struct Worker {
+    std::shared_ptr<Peer> peer;
+    std::string offer;  // Its handlers as last said, to notice a change cheaply.
+    std::vector<Handler*> handlers;
+    std::uint32_t capacity = 0;
+    std::unordered_map<std::uint64_t, Slot> slots;
+    std::vector<Flight> unflushed;
+    bool heard = true;  // Since the last probe.
+
+    [[nodiscard]] bool available() const { return slots.size() < capacity && !peer->congested() && !peer->closed(); }
+  };
+
+  // dispatcher.cpp
+  [[nodiscard]] auto urgency_of(const Handler& handler) const;
+  void purge(Handler& handler);
+  void shed(Handler& handler);
+  bool gate_is_open(Handler& handler);
+  bool send_one(Handler& handler);
+
+  // dispatcher_workers.cpp
+  Worker* find(const Peer& peer);
+  void offer(Worker& worker, Children<Value> handlers);
+  static void take_slot(Worker& worker, const Flight& flight, Handler* handler);
+  void vacate(const Slot& slot);
+  void flush(Worker& worker);
+  void drop_closed_workers();
+
+  Sagas& sagas_;
+  TimerOrders& timers_;
+  const Time& now_;
+  const bool any_guarded_;
+
+  std::unordered_map<std::string, Handler> handlers_;
+  std::vector<Handler*> backlog_;
+  std::list<Worker> workers_;
+  std::unordered_map<const Peer*, Worker*> by_peer_;
+
+  std::string command_;
+  std::uint64_t sent_ = 0;
+  std::uint64_t compensations_sent_ = 0;
+  bool stirred_ = false;
+};
+
+}  // namespace skald::scheduler

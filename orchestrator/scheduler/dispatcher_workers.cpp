@@ -1,0 +1,119 @@
+// The workers: what they offer, what they hold, and whether they are still there.
+#include <algorithm>
+#include <unordered_set>
+
+#include "common/log.hpp"
+#include "orchestrator/scheduler/dispatcher.hpp"
+
+namespace skald::scheduler {
+
+Dispatcher::Worker* Dispatcher::find(const Peer& peer) {
+  const auto found = by_peer_.find(&peer);
+  if (found == by_peer_.end()) return nullptr;
+  found->second->heard = true;
+  return found->second;
+}
+
+void Dispatcher::greet(const std::shared_ptr<Peer>& peer, Children<Value> handlers, std::uint32_t capacity,
+                       std::span<const Claim> claims) {
+  Worker* worker = find(*peer);
+  if (worker == nullptr) {
+    worker = by_peer_[peer.get()] = &workers_.emplace_back(Worker{peer});
+    log::info("a worker joined; {} connected", workers_.size());
+  }
+  worker->capacity = capacity;
+  offer(*worker, handlers);
+
+  std::unordered_set<std::uint64_t> holding;
+  for (const Claim& claim : claims) {
+    holding.insert(claim.flight.signature);
+    take_slot(*worker, claim.flight, claim.handler == nullptr ? nullptr : &handlers_[*claim.handler]);
+  }
+  // A command that timed out has kept its slot until now, in case the worker was still busy with it.
+  std::erase_if(worker->slots, [&](const auto& entry) {
+    const bool abandoned = !holding.contains(entry.first) && !sagas_.in_flight(entry.second.flight);
+    if (abandoned) vacate(entry.second);
+    return abandoned;
+  });
+  stirred_ = true;
+}
+
+void Dispatcher::offer(Worker& worker, Children<Value> handlers) {
+  std::string offered;
+  for (const Value name : handlers) offered += name.bytes();
+  if (offered == worker.offer) return;
+  worker.offer = std::move(offered);
+
+  for (Handler* handler : std::exchange(worker.handlers, {})) std::erase(handler->workers, &worker);
+  for (const Value name : handlers) {
+    Handler& handler = handlers_[std::string{*name.text()}];
+    if (!handler.workers.empty() && handler.workers.back() == &worker) continue;
+    handler.workers.push_back(&worker);
+    worker.handlers.push_back(&handler);
+  }
+  std::erase_if(handlers_, [](const auto& entry) {
+    const Handler& handler = entry.second;
+    return handler.workers.empty() && handler.held == 0 && !handler.listed && !handler.guarded;
+  });
+}
+
+void Dispatcher::take_slot(Worker& worker, const Flight& flight, Handler* handler) {
+  if (worker.slots.try_emplace(flight.signature, Slot{flight, handler}).second && handler != nullptr) ++handler->held;
+}
+
+void Dispatcher::vacate(const Slot& slot) {
+  if (!backlog_.empty()) stirred_ = true;
+  if (slot.handler == nullptr) return;
+  --slot.handler->held;
+  slot.handler->gate.landed(slot.flight.signature);
+}
+
+bool Dispatcher::free_slot(const Peer& peer, const Flight& flight) {
+  Worker* worker = find(peer);
+  if (worker == nullptr) return false;
+  const auto slot = worker->slots.extract(flight.signature);
+  if (slot) vacate(slot.mapped());
+  return !slot.empty();
+}
+
+// A command that met a closed connection was never sent, and must not cost an attempt.
+void Dispatcher::flush(Worker& worker) {
+  const std::size_t unsent = std::min(worker.peer->flush(), worker.unflushed.size());
+  for (const Flight& flight : std::span{worker.unflushed}.last(unsent)) {
+    free_slot(*worker.peer, flight);
+    sagas_.recall(flight);
+  }
+  worker.unflushed.clear();
+}
+
+void Dispatcher::probe(Value message) {
+  for (Worker& worker : workers_) {
+    if (std::exchange(worker.heard, false)) continue;
+    worker.peer->send(message, 0);
+    worker.peer->flush();
+  }
+  drop_closed_workers();
+  if (!backlog_.empty()) stirred_ = true;  // A congested worker may have caught up.
+}
+
+void Dispatcher::drop_closed_workers() {
+  for (auto worker = workers_.begin(); worker != workers_.end();) {
+    if (!worker->peer->closed()) {
+      ++worker;
+      continue;
+    }
+    const auto slots = std::exchange(worker->slots, {});
+    for (const auto& entry : slots) {
+      vacate(entry.second);
+      // The same worker may have come back, on a new connection, and claimed it.
+      const auto claims_it = [&](const Worker& other) { return other.slots.contains(entry.first); };
+      if (std::ranges::none_of(workers_, claims_it)) sagas_.lose(entry.second.flight);
+    }
+    offer(*worker, {});
+    by_peer_.erase(worker->peer.get());
+    worker = workers_.erase(worker);
+    log::info("a worker left, holding {} commands; {} connected", slots.size(), workers_.size());
+  }
+}
+
+}  // namespace skald::scheduler

@@ -1,0 +1,120 @@
+// The operations, checked and typed. Every transport brings its requests in this form.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <variant>
+
+#include "orchestrator/saga/rules.hpp"
+#include "orchestrator/scheduler/peer.hpp"
+#include "orchestrator/scheduler/token.hpp"
+
+namespace skald::scheduler {
+
+// How long a reply may be held for the saga to end or get stuck.
+inline constexpr Duration no_wait{};
+inline constexpr Duration wait_for_ever = Duration::max();
+
+namespace op {
+
+struct Ping {};
+
+struct Define {
+  std::string_view source;
+  // The transport compiles it, away from the commit loop.
+  std::shared_ptr<const definition::Definition> compiled;
+};
+
+struct Start {
+  std::string_view saga;
+  std::string_view id;  // Empty if the scheduler is to make one.
+  Value input;
+  Value meta;
+  Duration wait;
+  std::uint32_t version = 0;  // The latest when the request arrived.
+};
+
+struct Status {
+  std::string_view id;
+  Duration wait;
+  bool history = false;
+};
+
+struct List {
+  std::string_view saga;
+  std::optional<saga::State> state;
+  std::optional<bool> troubled;
+  std::size_t limit = 0;
+  std::string_view cursor;
+};
+
+struct Cancel {
+  std::string_view id;
+  std::string_view reason;
+};
+
+struct Signal {
+  std::string_view id;
+  std::string_view name;
+  Value data;
+  std::string_view reason;
+};
+
+struct Retry {
+  std::string_view id;
+  std::string_view reason;
+};
+
+struct Resolve {
+  std::string_view id;
+  saga::Resolution resolution;
+};
+
+struct Subscribe {
+  std::string_view id;  // Empty for all sagas.
+};
+
+struct Unsubscribe {};
+
+struct Hello {
+  Children<Value> handlers;  // Texts.
+  std::uint32_t capacity = 0;
+  Children<Value> holding;  // Texts.
+};
+
+// What a worker says about one command.
+struct Report {
+  enum class Kind : std::uint8_t { outcome, extend, release };
+
+  Kind kind{};
+  std::string_view token;
+  saga::Outcome outcome;
+  std::optional<Error> flaw;  // The outcome is acted on as far as it can be, and the worker is told this.
+  Flight flight;              // What the token says, once the scheduler has read it.
+};
+
+}  // namespace op
+
+using Operation = std::variant<op::Ping, op::Define, op::Start, op::Status, op::List, op::Cancel, op::Signal, op::Retry,
+                               op::Resolve, op::Subscribe, op::Unsubscribe, op::Hello, op::Report>;
+
+inline bool from_worker(const Operation& operation) {
+  return std::holds_alternative<op::Report>(operation) || std::holds_alternative<op::Hello>(operation);
+}
+
+struct Request {
+  Operation operation;
+  Caller caller;
+  std::shared_ptr<const void> storage;  // Owns the bytes that `operation` points into.
+  std::size_t size = 0;
+};
+
+struct Message {
+  Value ref;  // Also of a message that is refused, so that the refusal can repeat it.
+  Result<Operation> operation;
+};
+
+Message read_message(Value message);
+
+}  // namespace skald::scheduler

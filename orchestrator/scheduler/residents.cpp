@@ -1,0 +1,115 @@
+#include "orchestrator/scheduler/residents.hpp"
+
+#include <algorithm>
+
+#include "common/invariant.hpp"
+#include "common/limits.hpp"
+#include "orchestrator/scheduler/log_entry.hpp"
+
+namespace skald::scheduler {
+namespace {
+
+// The log may be twice what it needs to be, and this much more. Each byte is then copied about once.
+constexpr std::size_t log_slack = 1 * limits::mib;
+constexpr std::size_t checkpoint_slice = 256 * limits::kib;
+constexpr std::size_t bytes_besides_the_journal = 1024;
+
+}  // namespace
+
+Resident* Residents::find(std::string_view id) {
+  const auto found = by_id_.find(id);
+  return found == by_id_.end() ? nullptr : found->second;
+}
+
+Resident* Residents::find(Serial serial) {
+  const auto found = by_serial_.find(serial);
+  return found == by_serial_.end() ? nullptr : &found->second;
+}
+
+std::size_t Residents::footprint() const { return logged_bytes_ + by_serial_.size() * bytes_besides_the_journal; }
+
+Resident& Residents::add(saga::Saga&& saga) {
+  const Serial serial = saga.serial();
+  Resident& resident = by_serial_.try_emplace(by_serial_.end(), serial, std::move(saga))->second;
+  const bool unique = by_id_.emplace(resident.id, &resident).second;
+  invariant(unique, "one id has one saga");
+  return resident;
+}
+
+void Residents::restore(Resident& resident, const Recovered::Unfinished& logged) {
+  resident.logged_at = logged.logged_at;
+  resident.archived_before = logged.archived_before;
+  set_logged_bytes(resident, resident.saga.journal().size());
+  log_order_.emplace(logged.logged_at, resident.saga.serial());
+}
+
+void Residents::mark_changed(Resident& resident) {
+  if (!std::exchange(resident.changed, true)) changed_.push_back(&resident);
+}
+
+void Residents::evict_if_archived(Resident& resident, std::uint64_t committed) {
+  if (resident.changed || resident.logged_bytes > 0 || resident.last_batch > committed) return;
+  by_id_.erase(resident.id);
+  by_serial_.erase(resident.saga.serial());
+}
+
+void Residents::set_logged_bytes(Resident& resident, std::size_t bytes) {
+  logged_bytes_ += bytes - resident.logged_bytes;
+  resident.logged_bytes = static_cast<std::uint32_t>(bytes);
+}
+
+void Residents::log_whole(Resident& resident, Batch& batch) {
+  const saga::Saga& saga = resident.saga;
+  resident.logged_at = log_end_ + batch.log.size();
+  log_order_.emplace(resident.logged_at, saga.serial());
+  append_change(batch.log, saga.serial(), resident.archived_before ? Change::reopened : Change::whole, saga.journal());
+}
+
+void Residents::write_changes(Batch& batch, std::vector<Serial>& archived) {
+  for (Resident* resident : changed_) {
+    saga::Saga& saga = resident->saga;
+    const bool compacted = saga.compact();
+    if (saga.retired()) {
+      append_change(batch.log, saga.serial(), Change::archived);
+      batch.archived[{saga.definition().name, saga.state()}].push_back(
+          {saga.serial(), resident->id, std::string{saga.journal()}, std::exchange(resident->archived_before, true)});
+      archived.push_back(saga.serial());
+    } else if (resident->logged_bytes == 0 || compacted) {
+      log_whole(*resident, batch);
+    } else {
+      append_change(batch.log, saga.serial(), Change::more, saga.journal().substr(resident->logged_bytes));
+    }
+    set_logged_bytes(*resident, saga.retired() ? 0 : saga.journal().size());
+    resident->changed = false;
+    resident->last_batch = batch.number;
+  }
+  changed_.clear();
+}
+
+Resident* Residents::oldest_in_log() {
+  for (; !log_order_.empty(); log_order_.pop()) {
+    Resident* resident = find(log_order_.top().second);
+    if (resident != nullptr && resident->logged_bytes > 0 && resident->logged_at == log_order_.top().first) {
+      return resident;
+    }
+  }
+  return nullptr;
+}
+
+void Residents::checkpoint(Batch& batch) {
+  // Copying at least twice as fast as the log grows is sure to catch up.
+  const std::size_t enough = 3 * batch.log.size() + checkpoint_slice;
+  while (batch.log.size() < enough) {
+    Resident* oldest = oldest_in_log();
+    if (oldest == nullptr || log_end_ + batch.log.size() - oldest->logged_at <= 2 * logged_bytes_ + log_slack) return;
+    log_whole(*oldest, batch);
+  }
+}
+
+void Residents::finish(Batch& batch) {
+  batch.log_end = log_end_ += batch.log.size();
+  const Resident* oldest = oldest_in_log();
+  batch.log_needed_from = oldest == nullptr ? log_end_ : oldest->logged_at;
+}
+
+}  // namespace skald::scheduler

@@ -1,0 +1,67 @@
+// The sagas in memory, which are all the unfinished ones, and what of each has gone into a batch.
+#pragma once
+
+#include <map>
+#include <queue>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "orchestrator/saga/saga.hpp"
+#include "orchestrator/scheduler/store.hpp"
+
+namespace skald::scheduler {
+
+struct Resident {
+  explicit Resident(saga::Saga&& moved) : saga{std::move(moved)}, id{saga.id()} {}
+
+  saga::Saga saga;
+  std::string id;  // The journal's copy moves as the journal grows.
+  Position logged_at = 0;
+  std::uint64_t last_batch = 0;
+  std::uint32_t logged_bytes = 0;  // Zero while it is not in the log.
+  bool changed = false;
+  bool archived_before = false;
+};
+
+class Residents {
+ public:
+  explicit Residents(Position log_end) : log_end_{log_end} {}
+
+  [[nodiscard]] Resident* find(std::string_view id);
+  [[nodiscard]] Resident* find(Serial serial);
+  [[nodiscard]] const std::map<Serial, Resident>& all() const { return by_serial_; }
+  // A fair guess at the memory that they take.
+  [[nodiscard]] std::size_t footprint() const;
+
+  Resident& add(saga::Saga&& saga);
+  // For one that was found in the log at a restart.
+  void restore(Resident& resident, const Recovered::Unfinished& logged);
+  void mark_changed(Resident& resident);
+  [[nodiscard]] bool any_changed() const { return !changed_.empty(); }
+  // Forgets it if the archive holds all of it, as of the batch `committed`.
+  void evict_if_archived(Resident& resident, std::uint64_t committed);
+
+  // Puts every change into the batch, and lists the sagas that it archives.
+  void write_changes(Batch& batch, std::vector<Serial>& archived);
+  // Copies the oldest sagas to the end of an overgrown log, a slice at a time, so that its beginning can be dropped.
+  void checkpoint(Batch& batch);
+  void finish(Batch& batch);
+
+ private:
+  void log_whole(Resident& resident, Batch& batch);
+  void set_logged_bytes(Resident& resident, std::size_t bytes);
+  Resident* oldest_in_log();
+
+  std::map<Serial, Resident> by_serial_;
+  std::unordered_map<std::string_view, Resident*> by_id_;
+  std::vector<Resident*> changed_;
+
+  Position log_end_;
+  std::size_t logged_bytes_ = 0;
+  using Logged = std::pair<Position, Serial>;
+  // Oldest on top. Entries that no longer hold are dropped when they get there.
+  std::priority_queue<Logged, std::vector<Logged>, std::greater<>> log_order_;
+};
+
+}  // namespace skald::scheduler

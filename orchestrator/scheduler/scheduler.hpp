@@ -1,0 +1,161 @@
+// The commit loop of one partition. It does no I/O: inputs come in through the methods here, and what they lead to
+// goes out through Store, Timers and Peer. One thread uses it, in turns: begin_turn(), any inputs, end_turn().
+#pragma once
+
+#include <deque>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "orchestrator/scheduler/catalog.hpp"
+#include "orchestrator/scheduler/dispatcher.hpp"
+#include "orchestrator/scheduler/lister.hpp"
+#include "orchestrator/scheduler/lobby.hpp"
+#include "orchestrator/scheduler/locks.hpp"
+#include "orchestrator/scheduler/outbox.hpp"
+#include "orchestrator/scheduler/requests.hpp"
+#include "orchestrator/scheduler/residents.hpp"
+#include "orchestrator/scheduler/subscriptions.hpp"
+#include "orchestrator/scheduler/waiters.hpp"
+
+namespace skald::scheduler {
+
+struct Settings {
+  std::vector<std::string> orchestrators;  // The endpoints that `hello` is told.
+  Policies policies;
+  std::size_t memory = SIZE_MAX;  // Bytes for unfinished sagas, past which `start` is refused.
+};
+
+class Scheduler final : private Dispatcher::Sagas {
+ public:
+  // Throws if what was recovered cannot be read.
+  Scheduler(Store& store, Timers& timers, Settings settings, Recovered recovered);
+  Scheduler(const Scheduler&) = delete;
+  Scheduler& operator=(const Scheduler&) = delete;
+  ~Scheduler() = default;
+
+  // Without the lease, which another orchestrator may by now have, no command leaves and clients are turned away.
+  // The first turn resumes the recovered sagas.
+  void begin_turn(Time now, bool leased);
+  void end_turn();
+
+  void handle(Request&& request);
+  std::uint32_t define(std::shared_ptr<const saga::Definition> definition);
+  void committed(std::uint64_t batch);
+  void fetched(Fetched fetched);
+  void browsed(Browsed browsed) { lister_.browsed(std::move(browsed)); }
+  void expired(std::span<const Timer> timers);
+
+  // The next turn should begin without waiting for an input.
+  [[nodiscard]] bool has_work() const;
+  // The transport should hold requests back until the store catches up.
+  [[nodiscard]] bool saturated() const;
+  // Every batch so far is committed.
+  [[nodiscard]] bool settled() const { return committed_ == sealed_; }
+  [[nodiscard]] std::size_t sagas_in_memory() const { return residents_.all().size(); }
+
+ private:
+  // What is compared, after an input, to find what it changed.
+  struct Before {
+    saga::State state;
+    Time deadline;
+    std::size_t journal_size;
+    bool in_line;
+  };
+
+  // Every input to a saga goes through here.
+  auto apply(Resident& resident, auto&& input) {
+    const saga::Saga& saga = resident.saga;
+    const Before before{saga.state(), saga.deadline(), saga.journal().size(), saga.lock().has_value()};
+    saga::Rules rules{resident.saga, turn_};
+    if constexpr (std::is_void_v<decltype(input(rules))>) {
+      input(rules);
+      follow_up(resident, before);
+    } else {
+      auto result = input(rules);
+      follow_up(resident, before);
+      return result;
+    }
+  }
+
+  // scheduler.cpp: the loop.
+  void resume();
+  void follow_up(Resident& resident, const Before& before);
+  void on_new_state(Resident& resident, const Before& before);
+  void pass_locks_on();
+  void expire(const Timer& timer);
+  void patrol();
+  void seal();
+  void release();
+
+  // client_operations.cpp
+  void route(std::string_view id, Request&& request);
+  void serve(Resident* resident, std::string_view id, Request&& request);
+  void admit(Lobby::Party party, std::string journal);
+  void receive(const op::Ping& ping, Request& request);
+  void receive(const op::Define& define, Request& request);
+  void receive(op::Start& start, Request& request);
+  void receive(const op::List& list, Request& request);
+  void receive(const op::Subscribe& subscribe, Request& request);
+  void receive(const op::Unsubscribe& unsubscribe, Request& request);
+  void start(std::string_view id, const op::Start& start, Caller&& caller);
+  Result<> make_room_for(const op::Start& start);
+  void act(Resident& resident, const op::Start& start, Caller&& caller);
+  void act(Resident& resident, const op::Status& status, Caller&& caller);
+  void act(Resident& resident, const op::Cancel& cancel, Caller&& caller);
+  void act(Resident& resident, const op::Signal& signal, Caller&& caller);
+  void act(Resident& resident, const op::Retry& retry, Caller&& caller);
+  void act(Resident& resident, const op::Resolve& resolve, Caller&& caller);
+  void act(Resident& resident, const op::Subscribe& subscribe, Caller&& caller);
+  void intervene(Resident& resident, std::string_view deed, Caller&& caller, auto&& input);
+  void show_when_settled(const Resident& resident, Caller&& caller, View view, Duration wait);
+  void show(const Resident& resident, Caller&& caller, View view);
+
+  // worker_operations.cpp
+  void receive(const op::Hello& hello, Request& request);
+  void receive(op::Report& report, Request& request);
+  void act(Resident& resident, const op::Report& report, Caller&& caller);
+  void acknowledge(Caller&& caller, const Result<>& result);
+  void observe(const Resident& resident, saga::Address address, std::optional<saga::Fault> fault);
+  std::optional<Flight> send(const Place& place, std::string& command) override;
+  void recall(const Flight& flight) override;
+  void lose(const Flight& flight) override;
+  void shed(const Place& place) override;
+  bool redeemable(const Place& place) override;
+  bool in_flight(const Flight& flight) override;
+
+  Store& store_;
+  Timers& timers_;
+  const Settings settings_;
+  const Secret secret_;
+  const std::uint64_t origin_;
+  Serial next_serial_;
+  std::uint64_t ids_made_ = 0;
+
+  saga::Turn turn_;
+  TimerOrders timer_orders_;
+  std::string token_;
+  bool resumed_ = false;
+  bool leased_ = false;
+  bool patrolling_ = false;
+  std::int64_t room_in_store_ = INT64_MAX;
+
+  Batch batch_;
+  std::uint64_t sealed_ = 0;
+  std::uint64_t committed_ = 0;
+  Position committed_log_end_;
+
+  Catalog catalog_;
+  Residents residents_;
+  Lobby lobby_;
+  Locks locks_;
+  std::deque<Serial> locks_to_grant_;
+  Outbox outbox_;
+  Waiters waiters_{timer_orders_};
+  Subscriptions subscriptions_{outbox_};
+  Dispatcher dispatcher_{*this, timer_orders_, settings_.policies, turn_.now};
+  const saga::Obstacle obstacle_ = [this](const std::string& handler) { return dispatcher_.obstacle(handler); };
+  Lister lister_{store_, catalog_, residents_, outbox_, obstacle_};
+};
+
+}  // namespace skald::scheduler

@@ -1,0 +1,72 @@
+#include "orchestrator/scheduler/token.hpp"
+
+#include <array>
+#include <bit>
+#include <charconv>
+
+#include <fmt/compile.h>
+#include <sodium.h>
+
+namespace skald::scheduler {
+namespace {
+
+constexpr std::size_t signature_digits = 16;
+constexpr std::uint64_t format_version = 1;
+
+// In the order in which they are written.
+struct Numbers {
+  std::uint64_t version, serial, address, epoch, attempt, round, first, ticket;
+};
+using NumberList = std::array<std::uint64_t, sizeof(Numbers) / sizeof(std::uint64_t)>;
+
+std::uint64_t sign(std::string_view body, const Secret& secret) {
+  static_assert(crypto_shorthash_KEYBYTES == std::tuple_size_v<Secret>);
+  std::array<unsigned char, crypto_shorthash_BYTES> hash{};
+  crypto_shorthash(hash.data(), reinterpret_cast<const unsigned char*>(body.data()), body.size(), secret.data());
+  return std::bit_cast<std::uint64_t>(hash);
+}
+
+}  // namespace
+
+Flight write_token(std::string& text, const Secret& secret, Serial serial, std::string_view id,
+                   const saga::Sending& sending, std::uint32_t ticket) {
+  const Numbers numbers{format_version,         serial,        sending.address.packed(), sending.attempt.epoch,
+                        sending.attempt.number, sending.round, sending.first ? 1U : 0U,  ticket};
+  std::array<char, (std::tuple_size_v<NumberList> + 1) * (signature_digits + 1)> head;
+  char* end = head.data() + signature_digits;
+  for (const std::uint64_t number : std::bit_cast<NumberList>(numbers)) {
+    *end++ = '.';
+    end = std::to_chars(end, head.data() + head.size(), number, 16).ptr;
+  }
+  *end++ = '.';
+  text.assign(head.data(), end).append(id);
+  const std::uint64_t signature = sign(std::string_view{text}.substr(signature_digits), secret);
+  fmt::format_to(text.data(), FMT_COMPILE("{:016x}"), signature);
+  return {signature, serial, sending};
+}
+
+std::optional<Token> read_token(std::string_view text, const Secret& secret) {
+  if (text.size() <= signature_digits) return std::nullopt;
+  const std::string_view body = text.substr(signature_digits);
+  std::uint64_t signature = 0;
+  std::from_chars(text.data(), body.data(), signature, 16);
+  if (signature != sign(body, secret)) return std::nullopt;
+
+  NumberList list{};
+  const char* next = body.data();
+  for (std::uint64_t& number : list) next = std::from_chars(next + 1, text.end(), number, 16).ptr;
+  const auto numbers = std::bit_cast<Numbers>(list);
+  const auto narrow = [](std::uint64_t number) { return static_cast<std::uint32_t>(number); };
+  const saga::Sending sending{saga::Address::unpacked(numbers.address),
+                              {narrow(numbers.epoch), narrow(numbers.attempt)},
+                              narrow(numbers.round),
+                              numbers.first != 0};
+  return Token{{signature, numbers.serial, sending}, {next + 1, text.end()}};
+}
+
+std::string make_id(const Secret& secret, std::uint64_t origin, std::uint64_t count) {
+  const auto half = [&](int which) { return sign(fmt::format("id {} {} {}", origin, count, which), secret); };
+  return fmt::format("{:016x}{:016x}", half(0), half(1));
+}
+
+}  // namespace skald::scheduler

@@ -1,0 +1,118 @@
+// Between workers and sagas: what workers report, and what the dispatcher asks.
+#include "common/log.hpp"
+#include "orchestrator/scheduler/scheduler.hpp"
+
+namespace skald::scheduler {
+namespace {
+
+using saga::Fault;
+using saga::Rules;
+
+bool flies(const saga::Saga& saga, const saga::Sending& sending) {
+  const saga::Task* task = saga.find(sending.address);
+  return task != nullptr && task->call(sending.address.phase).awaits(sending) &&
+         task->call(sending.address.phase).flying();
+}
+
+}  // namespace
+
+void Scheduler::receive(const op::Hello& hello, Request& request) {
+  Caller& caller = request.caller;
+  if (!caller.peer()->streams()) return caller.refuse({Code::bad_request, "a worker needs a DEALER socket"});
+  std::vector<Dispatcher::Claim> claims;
+  for (const Value text : hello.holding) {
+    const std::optional<Token> token = read_token(*text.text(), secret_);
+    if (!token) continue;
+    const saga::Sending& sending = token->flight.sending;
+    Resident* resident = residents_.find(token->flight.serial);
+    const bool known = resident != nullptr && resident->saga.find(sending.address) != nullptr;
+    claims.push_back({token->flight, known ? &resident->saga.handler(sending.address) : nullptr});
+    if (known) apply(*resident, [&](Rules& rules) { rules.claim(sending); });
+  }
+  dispatcher_.greet(caller.peer(), hello.handlers, hello.capacity, claims);
+
+  std::string reply;
+  Writer orchestrators = caller.begin_reply(reply).key("orchestrators");
+  orchestrators.list(settings_.orchestrators.size());
+  for (const std::string& endpoint : settings_.orchestrators) orchestrators.write(endpoint);
+  caller.send(Value::trusted(reply));
+}
+
+void Scheduler::receive(op::Report& report, Request& request) {
+  const std::optional<Token> token = read_token(report.token, secret_);
+  if (!token) return request.caller.refuse({Code::not_found, "the token is not one that this namespace gave out"});
+  report.flight = token->flight;
+  const bool done_with_it = report.kind != op::Report::Kind::extend;
+  const bool held_it = done_with_it && dispatcher_.free_slot(*request.caller.peer(), token->flight);
+  if (report.kind != op::Report::Kind::release) return route(token->id, std::move(request));
+  if (held_it) recall(token->flight);
+  acknowledge(std::move(request.caller), {});
+}
+
+void Scheduler::act(Resident& resident, const op::Report& report, Caller&& caller) {
+  if (resident.saga.serial() != report.flight.serial) {
+    return acknowledge(std::move(caller), refuse(Code::not_found, "the token's saga has expired"));
+  }
+  const saga::Sending& sending = report.flight.sending;
+  if (report.kind == op::Report::Kind::extend) {
+    return acknowledge(std::move(caller), apply(resident, [&](Rules& rules) { return rules.extend(sending); }));
+  }
+  if (flies(resident.saga, sending)) {
+    const bool erred = report.outcome.status == saga::Status::error;
+    observe(resident, sending.address, erred ? std::optional{Fault::error} : std::nullopt);
+  }
+  apply(resident, [&](Rules& rules) { rules.answer(sending, report.outcome); });
+  acknowledge(std::move(caller), report.flaw ? tl::unexpected{*report.flaw} : Result<>{});
+}
+
+void Scheduler::acknowledge(Caller&& caller, const Result<>& result) {
+  if (!result) return outbox_.refuse(std::move(caller), result.error());
+  caller.expects_receipt() ? outbox_.reply(std::move(caller), [](MapWriter&) {}) : caller.dismiss();
+}
+
+void Scheduler::observe(const Resident& resident, saga::Address address, std::optional<Fault> fault) {
+  const std::string& handler = resident.saga.handler(address);
+  if (fault) {
+    log::saga(log::Level::warning, resident.id, "attempt {} of {} ended in doubt: {}",
+              resident.saga.find(address)->call(address.phase).attempt.number, handler, saga::faults.of(*fault));
+  }
+  // A lost worker says nothing about the service behind the handler.
+  if (fault != Fault::lost) dispatcher_.observe(handler, resident.saga.serial(), fault.has_value());
+}
+
+std::optional<Flight> Scheduler::send(const Place& place, std::string& command) {
+  Resident* resident = residents_.find(place.serial);
+  if (resident == nullptr) return std::nullopt;
+  const auto sending = apply(*resident, [&](Rules& rules) { return rules.send(place.ticket); });
+  if (!sending) return std::nullopt;
+  const Flight flight = write_token(token_, secret_, place.serial, resident->id, *sending, place.ticket.number);
+  write_command(Writer{command}, resident->saga, *sending, token_, turn_.storage);
+  return flight;
+}
+
+void Scheduler::recall(const Flight& flight) {
+  if (in_flight(flight)) apply(*residents_.find(flight.serial), [&](Rules& rules) { rules.recall(flight.sending); });
+}
+
+void Scheduler::lose(const Flight& flight) {
+  if (!in_flight(flight)) return;
+  Resident& resident = *residents_.find(flight.serial);
+  observe(resident, flight.sending.address, Fault::lost);
+  apply(resident, [&](Rules& rules) { rules.lose(flight.sending); });
+}
+
+void Scheduler::shed(const Place& place) {
+  if (redeemable(place)) apply(*residents_.find(place.serial), [&](Rules& rules) { rules.shed(place.ticket); });
+}
+
+bool Scheduler::redeemable(const Place& place) {
+  const Resident* resident = residents_.find(place.serial);
+  return resident != nullptr && saga::redeemable(resident->saga, place.ticket);
+}
+
+bool Scheduler::in_flight(const Flight& flight) {
+  const Resident* resident = residents_.find(flight.serial);
+  return resident != nullptr && flies(resident->saga, flight.sending);
+}
+
+}  // namespace skald::scheduler

@@ -1,0 +1,145 @@
+#include "orchestrator/store/fence.hpp"
+
+#include <csignal>
+#include <filesystem>
+#include <fstream>
+
+#include <unistd.h>
+
+#include "common/log.hpp"
+#include "common/random.hpp"
+
+namespace skald::store {
+namespace {
+
+using redis::Command;
+
+// Scripts go by EVAL, whole, every time: hashing them costs microseconds, and there is no cache to lose.
+// With allow-oom, a full Redis still lets accepted sagas finish; the scheduler refuses new ones.
+constexpr std::string_view preamble = R"(#!lua flags=allow-oom
+local meta, token = KEYS[1], ARGV[1]
+local time = redis.call('TIME')
+local now = time[1] * 1000 + math.floor(time[2] / 1000)
+local function lease_for(length) return string.format('%.0f', now + length) end
+)";
+
+const std::string take_script = std::string{preamble} + R"(
+local lease, format, secret, process, dead = unpack(ARGV, 2)
+local found = redis.call('HMGET', meta, 'format', 'owner', 'lease', 'process', 'commit')
+if found[1] and found[1] ~= format then return {'format', found[1]} end
+if found[2] == token then
+  redis.call('HSET', meta, 'lease', lease_for(lease))
+  return {'ok', found[5]}
+end
+if found[3] and tonumber(found[3]) > now and found[4] ~= dead then return {'held', found[4]} end
+if not found[1] then redis.call('HSET', meta, 'format', format, 'partitions', 1, 'secret', secret) end
+redis.call('HSET', meta, 'owner', token, 'process', process, 'lease', lease_for(lease))
+redis.call('HINCRBY', meta, 'epoch', 1)
+return {'ok', redis.call('HINCRBY', meta, 'commit', 1)}
+)";
+
+const std::string commit_script = std::string{preamble} + R"(
+local lease, number = ARGV[2], ARGV[3]
+local found = redis.call('HMGET', meta, 'owner', 'commit')
+local stored = found[2] or '0'
+if found[1] ~= token then return {'deposed', stored} end
+if stored + 1 < number + 0 then return {'behind', stored} end
+if stored + 1 == number + 0 then
+  local at = 4
+  while at <= #ARGV do
+    local last = at + 2 + ARGV[at]
+    redis.call(ARGV[at + 1], KEYS[ARGV[at + 2] + 0], unpack(ARGV, at + 3, last))
+    at = last + 1
+  end
+  stored = number
+end
+redis.call('HSET', meta, 'commit', stored, 'lease', lease_for(lease))
+return {'ok', stored}
+)";
+
+// Where a process id means what it means to us: this boot of this machine, in this container.
+std::string process_table() {
+  std::string boot;
+  std::ifstream{"/proc/sys/kernel/random/boot_id"} >> boot;
+  std::error_code unknown;
+  const std::string container = std::filesystem::read_symlink("/proc/self/ns/pid", unknown);
+  return boot.empty() || unknown ? random_id() : boot + container;
+}
+
+// An owner that has certainly died can send nothing more, so its lease need not be waited out.
+bool has_died(std::string_view process) {
+  const std::string table = process_table() + ' ';
+  if (!process.starts_with(table)) return false;
+  return ::kill(std::stoi(std::string{process.substr(table.size())}), 0) != 0 && errno == ESRCH;
+}
+
+}  // namespace
+
+Fence::Fence(const Keys& keys, Durability durability) : keys_{keys}, durability_{durability}, token_{random_id()} {}
+
+bool Fence::try_to_take(redis::Connection& redis) {
+  const std::string process = fmt::format("{} {}", process_table(), ::getpid());
+  const auto take = [&](std::string_view dead) {
+    return redis.ask(
+        Command{"EVAL", take_script, 1, keys_.meta, token_, lease.count(), format_version, random_id(), process, dead});
+  };
+  redis::Reply reply = take("");
+  if (reply[0].text() == "held" && has_died(reply[1].text())) reply = take(reply[1].text());
+  if (reply[0].text() == "held") return false;
+  if (reply[0].text() == "format") {
+    throw std::runtime_error{
+        fmt::format("the namespace is stored in format {}, and this release reads format {}; "
+                    "run the release that wrote it, or a later one",
+                    reply[1].text(), format_version)};
+  }
+  await_replica(redis);
+  prepared_ = committed_ = reply[1].number();
+  return true;
+}
+
+void Fence::prepare(const Transaction& transaction, bool keep_lease) {
+  Command& command = recent_.emplace_back("EVAL", commit_script, transaction.keys().size());
+  for (const std::string& key : transaction.keys()) command.add(key);
+  command.add(token_, keep_lease ? lease.count() : 0, ++prepared_).extend(transaction.calls());
+  recent_bytes_ += command.bytes();
+}
+
+void Fence::commit(redis::Connection& redis) {
+  const std::uint64_t oldest = prepared_ + 1 - recent_.size();
+  for (std::uint64_t next = prepared_; next <= prepared_;) {
+    const redis::Reply reply = redis.ask(recent_[next - oldest]);
+    const std::string_view verdict = reply[0].text();
+    const std::uint64_t stored = reply[1].number();
+    if (verdict == "deposed" && stored >= committed_) throw Deposed{};
+    if (verdict == "deposed" || stored + 1 < oldest) {
+      throw std::runtime_error{fmt::format(
+          "Redis has lost acknowledged changes: it holds commit {} of {}. Restore its data, or start the orchestrator "
+          "again to go on from what is left",
+          stored, committed_)};
+    }
+    if (verdict == "behind")
+      log::warning("Redis came back without {} commits; writing them again", committed_ - stored);
+    next = stored + 1;
+  }
+  await_replica(redis);
+  committed_ = prepared_;
+  forget_old_commits();
+}
+
+void Fence::await_replica(redis::Connection& redis) const {
+  constexpr int patience_ms = 2'000;
+  if (durability_ == Durability::replicated && redis.ask(Command{"WAIT", 1, patience_ms}).number() == 0) {
+    throw redis::Failure{"no replica has confirmed the last commit", true};
+  }
+}
+
+// A Redis that syncs every commit should lose none, so less is kept for it.
+void Fence::forget_old_commits() {
+  const std::size_t most = (durability_ == Durability::fsync ? 1 : 64) * limits::mib;
+  constexpr std::size_t most_commits = 16'384;
+  for (; recent_bytes_ > most || recent_.size() > most_commits; recent_.pop_front()) {
+    recent_bytes_ -= recent_.front().bytes();
+  }
+}
+
+}  // namespace skald::store

@@ -1,0 +1,47 @@
+#include "orchestrator/store/recovery.hpp"
+
+#include <algorithm>
+
+#include <sodium.h>
+
+#include "common/random.hpp"
+#include "orchestrator/scheduler/log_entry.hpp"
+
+namespace skald::store {
+
+scheduler::Recovered recover(redis::Connection& redis, const Keys& keys, const std::function<void()>& between_reads) {
+  using redis::Command;
+  const redis::Reply meta = redis.ask(Command{"HMGET", keys.meta, "epoch", "next_serial", "log_end", "secret"});
+  scheduler::Recovered recovered{.epoch = static_cast<saga::Epoch>(meta[0].number()),
+                                 .origin = random_number(),
+                                 .next_serial = meta[1].number(),
+                                 .log_end = meta[2].number()};
+  const std::string_view secret = meta[3].text();
+  sodium_hex2bin(recovered.secret.data(), recovered.secret.size(), secret.data(), secret.size(), nullptr, nullptr,
+                 nullptr);
+
+  const redis::Reply definitions = redis.ask(Command{"HGETALL", keys.definitions});
+  for (std::size_t index = 0; index < definitions.size(); index += 2) {
+    recovered.definitions.push_back(definition_from(definitions[index].text(), definitions[index + 1].text()));
+  }
+
+  // An entry has tens of bytes or millions, so each read is sized by the one before.
+  constexpr std::size_t bytes_per_read = 4 * limits::mib;
+  constexpr std::size_t most_entries = 4096;
+  Position read_to = 0;
+  for (std::size_t count = 8;;) {
+    between_reads();
+    const redis::Reply entries = redis.ask(Command{"XRANGE", keys.log, read_to + 1, "+", "COUNT", count});
+    if (entries.size() == 0) return recovered;
+    std::size_t bytes = 1;
+    for (std::size_t index = 0; index < entries.size(); ++index) {
+      const StreamEntry entry{entries[index]};
+      replay(recovered, entry.position, entry.bytes);
+      read_to = entry.position;
+      bytes += entry.bytes.size();
+    }
+    count = std::clamp<std::size_t>(count * bytes_per_read / bytes, 1, std::min(2 * count, most_entries));
+  }
+}
+
+}  // namespace skald::store

@@ -1,0 +1,158 @@
+#include "orchestrator/store/redis_store.hpp"
+
+#include "orchestrator/store/archive_reader.hpp"
+#include "orchestrator/store/link.hpp"
+#include "orchestrator/store/recovery.hpp"
+#include "orchestrator/store/retention.hpp"
+
+namespace skald::store {
+namespace {
+
+using scheduler::Batch;
+
+// How often an idle owner commits to keep its lease, and how often Redis's settings are checked again.
+constexpr Duration renewal{1'000};
+// We stop sending this long before others may take over, in case the clocks run at different rates.
+constexpr Duration lease_margin{250};
+constexpr Duration standby_poll{100};
+
+}  // namespace
+
+RedisStore::RedisStore(Settings settings, const Wakeup& wakeup)
+    : settings_{std::move(settings)},
+      keys_{settings_.name_space},
+      wakeup_{wakeup},
+      events_{wakeup},
+      writer_{start(&RedisStore::write)},
+      reader_{start(&RedisStore::read)} {}
+
+std::jthread RedisStore::start(void (RedisStore::*run)(const std::stop_token&)) {
+  return std::jthread{[this, run](const std::stop_token& stop) {
+    try {
+      (this->*run)(stop);
+    } catch (const Stopped&) {
+      return;
+    } catch (const Deposed& deposed) {
+      leased_until_ = Clock::time_point{};
+      events_.post(deposed);
+    } catch (const std::exception& failure) {
+      events_.post(Failed{failure.what()});
+    }
+  }};
+}
+
+void RedisStore::commit(Batch batch) {
+  std::unique_lock lock{mutex_};
+  batches_.push_back(std::move(batch));
+  lock.unlock();
+  to_write_.notify_one();
+}
+
+void RedisStore::hand_over() {
+  const std::lock_guard lock{mutex_};
+  handing_over_ = true;
+  to_write_.notify_one();
+}
+
+void RedisStore::fetch(std::vector<std::string> ids) {
+  std::unique_lock lock{mutex_};
+  ids_ = std::move(ids);
+  lock.unlock();
+  to_read_.notify_one();
+}
+
+void RedisStore::browse(scheduler::Browse browse) {
+  const std::lock_guard lock{mutex_};
+  browse_ = std::move(browse);
+  to_read_.notify_one();
+}
+
+// The lease is counted from before the commit was sent, so it ends here before it ends in Redis.
+void RedisStore::commit_prepared(redis::Connection& redis, Fence& fence) {
+  const Clock::time_point sent = Clock::now();
+  fence.commit(redis);
+  last_commit_ = fence.committed();
+  if (leased_until_.exchange(sent + lease - lease_margin) < Clock::now()) wakeup_.ring();
+}
+
+scheduler::Recovered RedisStore::take_over(Link& link, Fence& fence) {
+  for (bool first = true; !link.persist([&](redis::Connection& redis) { return fence.try_to_take(redis); });) {
+    if (std::exchange(first, false)) {
+      log::info("another orchestrator holds the namespace {}; standing by", settings_.name_space);
+    }
+    link.pause(standby_poll);
+  }
+  return link.persist([&](redis::Connection& redis) {
+    return recover(redis, keys_, [&] {
+      if (leased_until_.load() - Clock::now() > lease - lease_margin - renewal) return;
+      if (!fence.has_prepared()) fence.prepare(Transaction{keys_}, true);
+      commit_prepared(redis, fence);
+    });
+  });
+}
+
+void RedisStore::write(const std::stop_token& stop) {
+  Link link{settings_, stop, false};
+  Fence fence{keys_, settings_.durability};
+  Retention retention{keys_, settings_.retention};
+  scheduler::Recovered recovered = take_over(link, fence);
+  link.proven();
+  for (const scheduler::StoredDefinition& definition : recovered.definitions) {
+    for (const auto state : {saga::State::completed, saga::State::compensated})
+      retention.watch({definition.name, state}, {});
+  }
+  events_.post(std::move(recovered));
+
+  Clock::time_point check_due = Clock::now() + renewal;
+  for (bool last = false; !last;) {
+    std::unique_lock lock{mutex_};
+    const Duration idle = std::min(retention.next_due(), wall_clock() + renewal) - wall_clock();
+    to_write_.wait_for(lock, stop, idle, [&] { return !batches_.empty() || handing_over_; });
+    if (stop.stop_requested()) return;
+    // All the batches that came during the last commit share this one, and so one sync.
+    const std::vector<Batch> batches = std::exchange(batches_, {});
+    last = handing_over_;
+    lock.unlock();
+
+    Transaction transaction = link.persist([&](redis::Connection& redis) {
+      if (Clock::now() >= check_due) {
+        check_durability(redis, settings_.durability);
+        check_due = Clock::now() + renewal;
+      }
+      Transaction expiry{keys_};
+      retention.expire(redis, wall_clock(), expiry);
+      return expiry;
+    });
+    if (!batches.empty()) add_batches(transaction, keys_, batches);
+    fence.prepare(transaction, !last);
+    link.persist([&](redis::Connection& redis) { commit_prepared(redis, fence); });
+    if (!batches.empty()) events_.post(Committed{batches.back().number});
+    for (const Batch& batch : batches) {
+      for (const auto& [shelf, sagas] : batch.archived) retention.watch(shelf, batch.time);
+    }
+  }
+  leased_until_ = Clock::time_point{};
+  events_.post(HandedOver{});
+}
+
+void RedisStore::read(const std::stop_token& stop) {
+  Link link{settings_, stop, true};
+  link.proven();
+  ArchiveReader archive{keys_};
+  while (true) {
+    std::unique_lock lock{mutex_};
+    if (!to_read_.wait(lock, stop, [&] { return !ids_.empty() || browse_; })) return;
+    const std::vector<std::string> ids = std::exchange(ids_, {});
+    const std::optional<scheduler::Browse> browse = std::exchange(browse_, std::nullopt);
+    lock.unlock();
+    if (!ids.empty()) {
+      events_.post(link.persist([&](redis::Connection& redis) { return archive.fetch(redis, last_commit_, ids); }));
+    }
+    if (browse) {
+      events_.post(
+          link.persist([&](redis::Connection& redis) { return archive.browse(redis, last_commit_, *browse); }));
+    }
+  }
+}
+
+}  // namespace skald::store

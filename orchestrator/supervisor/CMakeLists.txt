@@ -1,0 +1,2 @@
+add_library(skald_supervisor STATIC supervisor.cpp)
+target_link_libraries(skald_supervisor PUBLIC skald_scheduler)
