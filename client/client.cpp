@@ -102,6 +102,8 @@ class Starts {
 }  // namespace
 
 struct Client::Session {
+  Session(ClientOptions chosen, Exchange connected) : options{std::move(chosen)}, exchange{std::move(connected)} {}
+
   ClientOptions options;
   Exchange exchange;
   Starts starts{exchange};
@@ -123,9 +125,8 @@ Client& Client::operator=(Client&&) noexcept = default;
 Client::~Client() = default;
 
 Result<Client> Client::connect(const ClientOptions& options) {
-  return Exchange::connect(options).map([&](Exchange exchange) {
-    return Client{std::unique_ptr<Session>{new Session{options, std::move(exchange)}}};
-  });
+  return Exchange::connect(options).map(
+      [&](Exchange exchange) { return Client{std::make_unique<Session>(options, std::move(exchange))}; });
 }
 
 bool Client::contacted() const { return session_->exchange.contacted(); }

@@ -81,7 +81,10 @@ stop() {
   done
 }
 
-answers() { "$build/bin/skald" ping --connect "${1/\/\/\*:/\/\/127.0.0.1:}" --timeout 200ms >/dev/null 2>&1; }
+# One can listen at tcp://*:7400, but not connect to it.
+reachable() { echo "${1/#tcp:\/\/\*:/tcp://127.0.0.1:}"; }
+
+answers() { "$build/bin/skald" ping --connect "$(reachable "$1")" --timeout 200ms >/dev/null 2>&1; }
 
 # start_orchestrator [FLAG...]
 start_orchestrator() {
@@ -93,15 +96,16 @@ start_orchestrator() {
   ! running orchestrator || fail "the orchestrator is running already (pid $(pid_of orchestrator))"
   # Its answers would pass for ours.
   ! answers "$endpoint" || fail "another orchestrator is listening at $endpoint"
+  echo "$endpoint" >"$run/endpoint"
   launch orchestrator skald-orchestrator "$@"
   await orchestrator answers "$endpoint"
-  echo "$endpoint" >"$run/endpoint"
 }
 
 # start_workers COUNT [FLAG...]: adds to those that are running.
 start_workers() {
-  local count=$1 number=0 names=() name
-  if running orchestrator; then export SKALD_CONNECT=${SKALD_CONNECT:-$(sed 's|//\*:|//127.0.0.1:|' "$run/endpoint")}; fi
+  local count=$1 endpoint=$SKALD_LISTEN number=0 names=() name
+  if running orchestrator; then endpoint=$(<"$run/endpoint"); fi
+  export SKALD_CONNECT=${SKALD_CONNECT:-$(reachable "$endpoint")}
   # Only its log tells that a worker is ready.
   [[ ${SKALD_LOG_LEVEL:-} == debug ]] || export SKALD_LOG_LEVEL=info
   while ((${#names[@]} < count)); do

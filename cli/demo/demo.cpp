@@ -56,10 +56,16 @@ class Run {
   [[nodiscard]] const fs::path& folder() const { return shop_.folder(); }
 
  private:
+  [[nodiscard]] Client connect(Duration patience) const {
+    auto client = Client::connect({shop_.endpoint(), patience, patience});
+    if (!client) throw std::runtime_error{"the temporary folder's path is too long for a socket; set TMPDIR=/tmp"};
+    return std::move(*client);
+  }
+
   Result<> may_go_on() { return stop_.take() ? refuse(Code::conflict, "interrupted") : shop_.check_alive(); }
 
   Result<> await_opening() {
-    Client eager = Client::connect({shop_.endpoint(), glance, glance}).value();
+    Client eager = connect(glance);
     for (Duration waited{}; !eager.ping(); waited += glance) {
       if (auto alive = may_go_on(); !alive) return alive;
       if (waited > longest_order) return refuse(Code::conflict, "the orchestrator did not become ready");
@@ -124,7 +130,7 @@ class Run {
   std::size_t orders_;
   StopSignals stop_;
   Shop shop_;
-  Client client_ = Client::connect({shop_.endpoint(), longest_order, longest_order}).value();
+  Client client_ = connect(longest_order);
   std::vector<Summary> ended_;
 };
 

@@ -148,6 +148,15 @@ TEST_CASE_METHOD(Alone, "an interrupted demo leaves nothing behind") {
   CHECK(fs::is_empty(folder / "tmp"));
 }
 
+TEST_CASE_METHOD(Alone, "a demo that cannot run says why") {
+  const fs::path deep = folder / std::string(100, 'x');
+  fs::create_directory(deep);
+  CHECK_THAT(outcome_of({program("skald"), "demo"}, {"TMPDIR=" + deep.string()}),
+             StartsWith("1: ") && Contains("TMPDIR"));
+  CHECK_THAT(outcome_of({program("skald"), "demo"}, {"PATH=" + deep.string()}),
+             StartsWith("1: ") && Contains("redis-server"));
+}
+
 struct Launchers : Alone {
   Launchers() {
     fs::create_directory_symlink(source_folder(), folder / "my skald");
