@@ -11,8 +11,6 @@
 namespace skald::definition {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-
 bool is_digit(char character) { return character >= '0' && character <= '9'; }
 
 bool is_in_word(char character) {
@@ -52,7 +50,9 @@ std::string_view Scanner::ahead() const {
 
 std::string_view Scanner::word_ahead(std::string_view also) const {
   const std::string_view text = ahead();
-  const auto belongs = [&](char character) { return is_in_word(character) || also.find(character) != npos; };
+  const auto belongs = [&](char character) {
+    return is_in_word(character) || also.find(character) != std::string_view::npos;
+  };
   return {text.begin(), std::ranges::find_if_not(text, belongs)};
 }
 
@@ -109,7 +109,7 @@ void Scanner::take_escape(std::string& text) {
   const std::size_t digits = letter == 'x' ? 2 : letter == 'u' ? 4 : letter == 'U' ? 8 : 0;
   const std::string_view escape = rest_.substr(0, 2 + digits);
   const auto character = escape.size() == 2 + digits ? hexadecimal(escape.substr(2)) : std::nullopt;
-  if (const std::size_t found = letters.find(letter); found != npos) {
+  if (const std::size_t found = letters.find(letter); found != std::string_view::npos) {
     text += meanings[found];
   } else if (character && *character <= 0x10ffff && (*character < 0xd800 || *character > 0xdfff)) {
     utf8::unchecked::append(*character, std::back_inserter(text));

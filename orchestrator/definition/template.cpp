@@ -6,7 +6,6 @@ namespace skald::definition {
 namespace {
 
 constexpr std::string_view opening = "${";
-constexpr auto npos = std::string_view::npos;
 
 // Removes the text before the next expression, or else all of it.
 std::string take_fixed(std::string_view& rest) {
@@ -50,7 +49,7 @@ Node compile_value(const Yaml& yaml, const Visible& visible) {
 
 std::string advice_on(const Yaml& yaml, const Node& root, Type wanted) {
   if (root.op == Op::join) return "; put all of it inside one ${...}";
-  if (wanted == Type::text || !yaml.text() || yaml.text()->find(opening) != npos) return "";
+  if (wanted == Type::text || !yaml.text() || yaml.text()->find(opening) != std::string_view::npos) return "";
   return fmt::format("; as an expression, it is written ${{{}}}", outline(yaml));
 }
 
@@ -75,7 +74,7 @@ std::string fixed_text(const Yaml& text, std::string_view what) {
   std::string_view rest = *text.text();
   std::string fixed = take_fixed(rest);
   if (rest.empty()) return fixed;
-  const bool cut_at_colon = text.plain && rest.find('}') == npos;
+  const bool cut_at_colon = text.plain && rest.find('}') == std::string_view::npos;
   reject(text.at, "{} cannot hold an expression, as {} does; {}", what, shown(text),
          cut_at_colon ? "put a value that holds ': ' in quotes" : "a literal '${' is written '$${'");
 }

@@ -11,8 +11,6 @@
 namespace skald::definition {
 namespace {
 
-using Kind = YamlEvent::Kind;
-
 constexpr std::string_view text_tag = "tag:yaml.org,2002:str";
 // A step's input lies inside the saga, its list of steps and the step.
 constexpr std::size_t deepest = limits::nesting + 3;
@@ -41,7 +39,7 @@ std::size_t height_of(const Yaml& yaml) {
 }
 
 void check_tag(const YamlEvent& event) {
-  if (event.tag.empty() || (event.tag == text_tag && event.kind == Kind::scalar)) return;
+  if (event.tag.empty() || (event.tag == text_tag && event.kind == YamlEvent::Kind::scalar)) return;
   reject(event.at, "YAML reads {} as a tag, and only !!str is supported; a condition is written as in ${{!input.vip}}",
          quote(event.tag));
 }
@@ -60,7 +58,7 @@ class TreeBuilder {
   Yaml::Pointer document() {
     events_.next();
     Yaml::Pointer root;
-    while (events_.next().kind == Kind::begin) {
+    while (events_.next().kind == YamlEvent::Kind::begin) {
       Yaml::Pointer next = value(events_.next(), {});
       events_.next();
       if (next->omitted) continue;
@@ -78,11 +76,12 @@ class TreeBuilder {
   };
 
   Yaml::Pointer value(const YamlEvent& event, Place place) {
-    if (event.kind == Kind::alias) return alias(event, place);
+    if (event.kind == YamlEvent::Kind::alias) return alias(event, place);
     check_tag(event);
     const Weight before = total_;
     add({1, event.text.size()}, event.at);
-    auto yaml = std::make_shared<Yaml>(event.kind == Kind::scalar ? scalar(event, place) : collection(event, place));
+    auto yaml =
+        std::make_shared<Yaml>(event.kind == YamlEvent::Kind::scalar ? scalar(event, place) : collection(event, place));
     if (!event.anchor.empty()) {
       anchors_[event.anchor] = {yaml, {total_.values - before.values, total_.text_bytes - before.text_bytes}};
     }
@@ -121,12 +120,12 @@ class TreeBuilder {
            quote(event.text));
   }
 
-  Yaml collection(const YamlEvent& opening, Place outside) {
-    const Place inside{outside.depth + 1, opening.flow};
-    check_depth(inside.depth, opening.at);
-    Yaml yaml{opening.kind == Kind::list ? Type::list : Type::map, opening.at, packed(Value{})};
+  Yaml collection(const YamlEvent& start, Place outside) {
+    const Place inside{outside.depth + 1, start.flow};
+    check_depth(inside.depth, start.at);
+    Yaml yaml{start.kind == YamlEvent::Kind::list ? Type::list : Type::map, start.at, packed(Value{})};
     std::map<std::string, Position> keys;
-    for (YamlEvent event = events_.next(); event.kind != Kind::end; event = events_.next()) {
+    for (YamlEvent event = events_.next(); event.kind != YamlEvent::Kind::end; event = events_.next()) {
       if (yaml.type == Type::list) {
         yaml.elements.push_back(value(event, inside));
       } else {

@@ -12,7 +12,6 @@
 namespace skald::definition {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
 constexpr std::size_t excerpt_bytes = 80;
 
 // JSON spells some characters as two escapes, \ud83d\ude00, which libyaml refuses. Only libyaml knows whether a
@@ -127,8 +126,10 @@ bool has_bare_expression(std::string_view line) {
 }
 
 std::string_view advice_for(std::string_view line, std::string_view problem) {
-  if (line.substr(0, line.find_first_not_of(" \t-")).find('\t') != npos) return "; indent with spaces, not tabs";
-  if (line.find("\u00a0") != npos) return "; the line holds a no-break space, which YAML does not count as a space";
+  if (line.substr(0, line.find_first_not_of(" \t-")).find('\t') != std::string_view::npos)
+    return "; indent with spaces, not tabs";
+  if (line.find("\u00a0") != std::string_view::npos)
+    return "; the line holds a no-break space, which YAML does not count as a space";
   if (has_bare_expression(line)) {
     return "; put the value in quotes, as in \"${...}\": YAML needs them inside { } or [ ], and around ': ' or ' #'";
   }
@@ -148,7 +149,7 @@ void destroy(yaml_parser_t* parser) {
 
 YamlEvents::YamlEvents(std::string_view source)
     : source_{hide_pairs(without_bom(source))}, line_starts_{0}, parser_{new yaml_parser_t{}, destroy} {
-  for (std::size_t end = 0; (end = source_.find_first_of("\r\n", end)) != npos;) {
+  for (std::size_t end = 0; (end = source_.find_first_of("\r\n", end)) != std::string_view::npos;) {
     end += source_.compare(end, 2, "\r\n") == 0 ? 2 : 1;
     line_starts_.push_back(end);
   }
@@ -163,7 +164,7 @@ void YamlEvents::check_source() const {
   }
   // libyaml would end a line at these, as YAML 1.1 did and 1.2 does not.
   for (const std::string_view character : {"\u0085", "\u2028", "\u2029"}) {
-    if (const std::size_t offset = source_.find(character); offset != npos) {
+    if (const std::size_t offset = source_.find(character); offset != std::string_view::npos) {
       reject(position_of(offset), "write the character {} as that escape, inside double quotes", printable(character));
     }
   }

@@ -33,8 +33,9 @@ Finished run(const Words& command, const Words& environment, Duration within) {
   return {*status, std::move(output)};
 }
 
-Stack::Stack(Words orchestrator_flags)
-    : endpoint_{"ipc://" + (folder_ / "skald.sock").string()}, orchestrator_flags_{std::move(orchestrator_flags)} {
+Stack::Stack(Words orchestrator_flags, const std::string& endpoint)
+    : endpoint_{endpoint.empty() ? "ipc://" + (folder_ / "skald.sock").string() : endpoint},
+      orchestrator_flags_{std::move(orchestrator_flags)} {
   restart_orchestrator();
 }
 

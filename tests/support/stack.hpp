@@ -29,7 +29,8 @@ Finished run(const Words& command, const Words& environment = {}, Duration withi
 class Stack {
  public:
   // Returns once the orchestrator serves. Throws, with its log, if it does not.
-  explicit Stack(Words orchestrator_flags = {});
+  // It listens on a socket in its folder, unless given an `endpoint`.
+  explicit Stack(Words orchestrator_flags = {}, const std::string& endpoint = {});
 
   [[nodiscard]] const std::string& endpoint() const { return endpoint_; }
   [[nodiscard]] const TemporaryFolder& folder() const { return folder_; }

@@ -1,0 +1,58 @@
+# The front door. Each target installs what it lacks, so it works on a fresh Debian 12.
+
+SANITIZE ?=
+BUILD ?= build$(if $(SANITIZE),-$(SANITIZE))
+JOBS ?= $(shell nproc)
+SEED ?=
+FUZZ_SECONDS ?= 30
+
+build = cmake --build $(1) --parallel $(JOBS) --target
+
+.PHONY: all demo test lint format sim fuzz bench clean configure
+.NOTPARALLEL:
+
+all: configure
+	@$(call build,$(BUILD)) all
+
+demo: all
+	@$(BUILD)/bin/skald demo
+
+test: NEEDS = test
+test: all
+	@$(call build,$(BUILD)) tests
+	@ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error
+
+lint: NEEDS = test lint
+lint: configure
+	@scripts/lint $(BUILD)
+
+format:
+	@scripts/install-deps lint
+	@scripts/lint --format
+
+sim: NEEDS = test
+sim: configure
+	@$(call build,$(BUILD)) skald-sim
+	@$(BUILD)/tests/skald-sim $(if $(SEED),--seed $(SEED))
+
+bench: NEEDS = test
+bench: all
+	@$(call build,$(BUILD)) skald-bench
+	@$(BUILD)/tests/skald-bench $(ONLY)
+
+fuzz:
+	@scripts/install-deps build test fuzz
+	@cmake -S . -B build-fuzz -G Ninja -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DSKALD_FUZZ=ON --log-level=WARNING
+	@$(call build,build-fuzz) fuzzers
+	@set -e; for target in frame definition expression; do \
+	  mkdir -p build-fuzz/corpus/$$target; \
+	  build-fuzz/tests/fuzz_$$target -max_total_time=$(FUZZ_SECONDS) -verbosity=0 -print_final_stats=1 \
+	    -artifact_prefix=build-fuzz/ build-fuzz/corpus/$$target tests/fuzz/seeds/$$target; \
+	done
+
+configure:
+	@scripts/install-deps build $(NEEDS)
+	@cmake -S . -B $(BUILD) -G Ninja -DSKALD_SANITIZE=$(SANITIZE) --log-level=WARNING >/dev/null
+
+clean:
+	rm -rf build build-address build-thread build-fuzz

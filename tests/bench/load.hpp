@@ -1,0 +1,26 @@
+// A closed loop: it keeps a number of sagas in flight over a plain DEALER, and starts another as each one ends.
+#pragma once
+
+#include <string>
+
+namespace skald::bench {
+
+struct Load {
+  std::size_t in_flight = 1024;
+  bool batched = true;
+  std::size_t input_bytes = 100;
+  std::string ending = "completed";
+  double warm_up_seconds = 1;
+  double seconds = 3;
+};
+
+struct Speed {
+  std::size_t finished = 0;  // With the warm-up.
+  double per_second = 0;
+  double p50_ms = 0;
+  double p99_ms = 0;
+};
+
+Speed drive(const std::string& endpoint, const Load& load);
+
+}  // namespace skald::bench
