@@ -192,7 +192,8 @@ TEST_CASE_METHOD(Bank, "SQLite is durable by default, and says why it cannot go 
 TEST_CASE("repeats and compensations may race on threads and in processes") {
   const Bank bank;
   StandIn orchestrator;
-  const std::vector<std::string> flags{"--plugin", plugin("bank"), "--set", "bank.file=" + bank.file, "--threads", "3"};
+  const std::vector<std::string> flags{"--plugin", test_plugin("bank"), "--set", "bank.file=" + bank.file, "--threads",
+                                       "3"};
   const WorkerProcess first{orchestrator, flags};
   const WorkerProcess second{orchestrator, flags};
   REQUIRE(orchestrator.until([&] { return orchestrator.connections.size() == 2; }));

@@ -87,7 +87,7 @@ TEST_CASE("a wrong field is an error that names it") {
 TEST_CASE("a worker runs the handlers of its plugins") {
   StandIn orchestrator;
   const WorkerProcess worker{orchestrator,
-                             {"--plugin", plugin("plain"), "--plugin", build_folder() / "plugins/noop.so"}};
+                             {"--plugin", test_plugin("plain"), "--plugin", build_folder() / "plugins/noop.so"}};
 
   SECTION("raw msgpack passes through, in C++ and in C") {
     const std::string odd = "\x84\x01\xca\x40\0\0\0\xc2\xd6\xff\0\0\0\x01\xa1x\xc4\x01\xff\xa1y\x90"s;
@@ -185,10 +185,11 @@ TEST_CASE("a wrong plugin stops the worker, and is named") {
   write_file(folder / "text.so", std::string(100, 'x'));
   CHECK_THAT(refusal_of({"--plugin", folder / "gone.so"}), Contains("gone.so") && Contains("No such file"));
   CHECK_THAT(refusal_of({"--plugin", folder / "text.so"}), Contains("text.so' cannot be loaded as a shared library"));
-  CHECK_THAT(refusal_of({"--plugin", plugin("no_entry")}), Contains("no_entry.so' has no skald_plugin_entry"));
-  CHECK_THAT(refusal_of({"--plugin", plugin("other_abi")}), Contains("other_abi.so' was built for ABI version 99"));
-  CHECK_THAT(refusal_of({"--plugin", plugin("later_host")}), Contains("later_host.so' needs a later version"));
-  CHECK_THAT(refusal_of({"--plugin", plugin("plain"), "--plugin", plugin("plain")}), Contains("already has"));
+  CHECK_THAT(refusal_of({"--plugin", test_plugin("no_entry")}), Contains("no_entry.so' has no skald_plugin_entry"));
+  CHECK_THAT(refusal_of({"--plugin", test_plugin("other_abi")}),
+             Contains("other_abi.so' was built for ABI version 99"));
+  CHECK_THAT(refusal_of({"--plugin", test_plugin("later_host")}), Contains("later_host.so' needs a later version"));
+  CHECK_THAT(refusal_of({"--plugin", test_plugin("plain"), "--plugin", test_plugin("plain")}), Contains("already has"));
   CHECK_THAT(refusal_of({"--set", "probe.unless=/"}), Contains("probe.so' did not start: the database is down"));
   CHECK_THAT(refusal_of({"--set", "probe.crash=abort"}), Contains("while loading the plugin") && Contains("SIGABRT"));
 }
@@ -198,7 +199,7 @@ TEST_CASE("handlers run in a program of the user's own") {
   WorkerOptions options{.endpoints = {orchestrator.endpoint()}};
 
   SECTION("those of SKALD_PLUGIN, beside a plugin file") {
-    options.plugins = {plugin("plain")};
+    options.plugins = {test_plugin("plain")};
     options.settings = {{"name", "here"}};
     Worker worker{options};
     std::thread running{&Worker::run, &worker};

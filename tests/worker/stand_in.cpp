@@ -33,7 +33,7 @@ void write_command(Writer out, const Errand& errand) {
 
 std::vector<std::string> worker_arguments(const StandIn& orchestrator, std::vector<std::string> flags) {
   flags.insert(flags.begin(), {build_folder() / "bin/skald-worker", "--connect", orchestrator.endpoint(), "--plugin",
-                               plugin("probe")});
+                               test_plugin("probe")});
   return flags;
 }
 
@@ -195,6 +195,6 @@ std::size_t StandIn::capacity_for(const std::string& handler) const {
 WorkerProcess::WorkerProcess(const StandIn& orchestrator, std::vector<std::string> flags)
     : process_{worker_arguments(orchestrator, std::move(flags)), {.output = folder_ / "log"}} {}
 
-std::string plugin(std::string_view name) { return build_folder() / "tests/plugins" / fmt::format("{}.so", name); }
+std::string test_plugin(std::string_view name) { return build_folder() / "tests/plugins" / fmt::format("{}.so", name); }
 
 }  // namespace skald::test

@@ -118,7 +118,7 @@ class WorkerProcess {
   Process process_;
 };
 
-std::string plugin(std::string_view name);
+std::string test_plugin(std::string_view name);
 
 // Holds up the handlers that are given its path, until it is opened.
 class Gate {

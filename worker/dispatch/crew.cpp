@@ -127,7 +127,7 @@ void Crew::crashed(Post& post, Instant now) {
   const std::string how = *post.shift->pool().ending();
   const std::vector<Shift::Interrupted> interrupted = post.shift->clear_up(now);
   post = {.vacant_until = interrupted.empty() ? now + crash_pause : now};
-  if (&post == &shared()) log::error("the pool crashed ({}), with {} commands running", how, interrupted.size());
+  if (&post == &shared()) log::error("the pool crashed ({}); commands running: {}", how, interrupted.size());
 
   const bool explained = std::ranges::any_of(interrupted, &Shift::Interrupted::crashed);
   for (const auto& [job, crashed_here] : interrupted) {

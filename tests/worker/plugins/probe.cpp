@@ -91,13 +91,15 @@ SKALD_PLUGIN(registry) {
       skald::fields("name", registry.setting("name", "nobody"), "port", registry.setting<std::uint16_t>("port", 80),
                     "ratio", registry.setting<double>("ratio", 0.5), "loud", registry.setting<bool>("loud", false),
                     "pause", registry.setting<std::chrono::milliseconds>("pause", 0ms).count()));
+  registry.handle("settings", [settings](const Command&) { return skald::ok(skald::Data{settings}); });
+}
 
+SKALD_PLUGIN(registry) {
   registry.handle("work", work);
   registry.handle("other", work);
   registry.handle("obey", obey);
   registry.handle("describe", describe);
   registry.handle("defer", defer);
-  registry.handle("settings", [settings](const Command&) { return skald::ok(skald::Data{settings}); });
   registry.handle("echo", [](const Command& command) { return skald::ok(command.input()); });
   registry.handle("typed", [](const Command& command) { return skald::ok(command.input<std::vector<Item>>()); });
   registry.handle("throw", [](const Command& command) -> skald::Outcome {

@@ -14,11 +14,13 @@
 #include <skald/data.hpp>
 #include <skald/plugin.h>
 
-// Begins the function that registers handlers; one a source file. If it throws, the worker does not start.
-#define SKALD_PLUGIN(registry)                                                             \
-  static void skald_register(const ::skald::Registry&);                                    \
-  [[maybe_unused]] static const bool skald_linked = ::skald::worker::link(skald_register); \
-  static void skald_register(const ::skald::Registry& registry)  // NOLINT(bugprone-macro-parentheses)
+// Begins a function that registers handlers; there may be several. If it throws, the worker does not start.
+#define SKALD_PLUGIN(registry) SKALD_PLUGIN_NUMBERED(registry, __COUNTER__)
+#define SKALD_PLUGIN_NUMBERED(registry, number) SKALD_PLUGIN_NAMED(registry, number)
+#define SKALD_PLUGIN_NAMED(registry, number)                                                                 \
+  static void skald_register_##number(const ::skald::Registry&);                                             \
+  [[maybe_unused]] static const bool skald_linked_##number = ::skald::worker::link(skald_register_##number); \
+  static void skald_register_##number(const ::skald::Registry& registry)  // NOLINT(bugprone-macro-parentheses)
 
 namespace skald {
 inline namespace v1 {
