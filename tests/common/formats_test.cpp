@@ -1,0 +1,241 @@
+// The small formats: records, tokens, durations, users' text and Redis URLs.
+#include <set>
+
+#include <catch2/catch.hpp>
+#include <rapidcheck.h>
+
+#include "common/limits.hpp"
+#include "common/redis.hpp"
+#include "common/text.hpp"
+#include "common/writer.hpp"
+#include "orchestrator/saga/records.hpp"
+#include "orchestrator/scheduler/token.hpp"
+
+namespace skald {
+namespace {
+
+using namespace std::literals;
+using Catch::Contains;
+
+template <typename T>
+T any() {
+  return *rc::gen::resize(100, rc::gen::arbitrary<T>());
+}
+
+template <typename T>
+T below(int bound) {
+  return static_cast<T>(*rc::gen::resize(100, rc::gen::inRange(0, bound)));
+}
+
+saga::Address any_address() {
+  return {below<saga::StepIndex>(limits::steps), below<saga::Phase>(3), any<std::uint32_t>()};
+}
+
+// Gives each field of a record a random value.
+struct Filler {
+  void operator()(auto&... fields) { (fill(fields), ...); }
+
+  static void fill(std::integral auto& number) { number = any<std::remove_reference_t<decltype(number)>>(); }
+  static void fill(std::string_view& text) { text = *rc::gen::element(""sv, "out of stock"sv, "a\0é"sv); }
+  static void fill(Value& value) { value = Value::trusted(*rc::gen::element("\xc0"sv, "\x90"sv, "\x81\x01\xa1x"sv)); }
+  static void fill(Time& time) { time = any<bool>() ? never : Time{Duration{any<std::int64_t>()}}; }
+  static void fill(saga::Address& address) { address = any_address(); }
+  void fill(saga::Attempt& attempt) { (*this)(attempt.epoch, attempt.number); }
+  void fill(saga::Cause& cause) { (*this)(cause.code, cause.message, cause.step); }
+  template <typename Enum>
+  requires std::is_enum_v<Enum>
+  static void fill(Enum& value) { value = below<Enum>(3); }
+  template <typename T>
+  void fill(std::optional<T>& maybe) {
+    if (any<bool>()) fill(maybe.emplace(T{}));
+  }
+};
+
+// Shows each field of a record, without the encoder's help.
+struct Printer {
+  void operator()(const auto&... fields) { ((print(fields), text += ' '), ...); }
+
+  void print(std::integral auto number) { text += std::to_string(number); }
+  void print(std::string_view words) { text += words; }
+  void print(Value value) { text += value.bytes(); }
+  void print(Time time) { print(time.time_since_epoch().count()); }
+  void print(saga::Address address) { (*this)(address.step, address.phase, address.item); }
+  void print(saga::Attempt attempt) { (*this)(attempt.epoch, attempt.number); }
+  void print(const saga::Cause& cause) { (*this)(cause.code, cause.message, cause.step); }
+  template <typename Enum>
+  requires std::is_enum_v<Enum>
+  void print(Enum value) { print(static_cast<int>(value)); }
+  template <typename T>
+  void print(const std::optional<T>& maybe) {
+    maybe ? print(*maybe) : print("none");
+  }
+
+  std::string text;
+};
+
+std::string shown(saga::Stamped stamped) {
+  Printer printer;
+  printer(stamped.record.index(), stamped.at.count());
+  std::visit([&](auto& record) { record.fields(printer); }, stamped.record);
+  return printer.text;
+}
+
+template <std::size_t... kind>
+std::vector<saga::Stamped> one_of_each(std::index_sequence<kind...> /*kinds*/) {
+  std::vector<saga::Stamped> all{{Duration{any<std::int64_t>()}, saga::Record{std::in_place_index<kind>}}...};
+  for (saga::Stamped& each : all) std::visit([](auto& record) { record.fields(Filler{}); }, each.record);
+  return all;
+}
+
+TEST_CASE("every kind of record comes back from a journal as it went in") {
+  CHECK(rc::check([] {
+    const auto records = one_of_each(std::make_index_sequence<std::variant_size_v<saga::Record>>{});
+    std::string journal;
+    for (const saga::Stamped& each : records) saga::encode(journal, each.at, each.record);
+    std::string_view rest = journal;
+    for (const saga::Stamped& each : records) RC_ASSERT(shown(saga::decode(rest)) == shown(each));
+    RC_ASSERT(rest.empty());
+  }));
+}
+
+TEST_CASE("a record may lack later fields or have more, but a damaged one is refused") {
+  const auto read = [](std::string_view bytes) { return shown(saga::decode(bytes)); };
+  CHECK(read("\x93\x02\x07\x05") == "2 7 5 ");
+  CHECK(read("\x92\x02\x07") == "2 7 0 ");
+  CHECK(read("\x94\x02\x07\x05\xa1x") == "2 7 5 ");
+  CHECK_THROWS_WITH(read("\x93\x02\x07"), Contains("damaged"));
+  CHECK_THROWS_WITH(read("\x93\x02\x07\xa1x"), Contains("damaged"));
+  CHECK_THROWS_WITH(read("\x92\x7f\x07"), Contains("unknown kind"));
+  CHECK_THROWS_WITH(read("\x01"), Contains("unknown kind"));
+}
+
+constexpr scheduler::Secret secret{1, 2, 3};
+
+TEST_CASE("a token carries its sending, and no part of it can be changed") {
+  CHECK(rc::check([] {
+    const auto serial = any<saga::Serial>();
+    const std::string id = "a.1." + shortened(any<std::string>(), 200);
+    const saga::Sending sent{
+        any_address(), {any<saga::Epoch>(), any<std::uint32_t>()}, below<saga::Epoch>(9), any<bool>()};
+    std::string text, other;
+    const scheduler::Flight flight = scheduler::write_token(text, secret, serial, id, sent, 1);
+    RC_ASSERT(is_utf8(text));
+    RC_ASSERT(scheduler::write_token(other, secret, serial, id, sent, 2).signature != flight.signature);
+
+    const scheduler::Token token = scheduler::read_token(text, secret).value();
+    const saga::Sending& read = token.flight.sending;
+    RC_ASSERT((token.id == id && token.flight.serial == serial && token.flight.signature == flight.signature));
+    RC_ASSERT((read.address == sent.address && read.attempt == sent.attempt));
+    RC_ASSERT((read.round == sent.round && read.first == sent.first));
+
+    RC_ASSERT(!scheduler::read_token(text, scheduler::Secret{}));
+    for (std::size_t place = 0; place < text.size(); ++place) {
+      RC_ASSERT(!scheduler::read_token(text.substr(0, place), secret));
+      other = text;
+      other[place] = text[place] == '1' ? '2' : '1';
+      RC_ASSERT(!scheduler::read_token(other, secret));
+    }
+  }));
+}
+
+TEST_CASE("made ids differ between starts, epochs and namespaces") {
+  const std::set ids{scheduler::make_id(secret, 1, 11), scheduler::make_id(secret, 11, 1),
+                     scheduler::make_id(secret, 1, 12), scheduler::make_id({}, 1, 11)};
+  CHECK(ids.size() == 4);
+}
+
+TEST_CASE("a duration is a number and a unit") {
+  CHECK(parse_duration("200ms") == 200ms);
+  CHECK(parse_duration("1.5h") == 90min);
+  CHECK(parse_duration("2 m") == 120s);
+  CHECK(parse_duration("3d") == 72h);
+  CHECK(parse_duration("0s") == 0ms);
+  CHECK(parse_duration("0.1ms") == 1ms);
+  CHECK(parse_duration("36500d") == limits::duration);
+  CHECK(parse_duration("36501d").error().code == Code::too_large);
+  for (const char* wrong : {"", "5", "s", "-1s", "1e3s", "1h30m", "5S", "5sec", "nans", "infd", "1,5h", " 1s"}) {
+    const auto parsed = parse_duration(wrong);
+    CHECK_THAT(parsed ? "accepted" : parsed.error().message, Contains(quote(wrong)));
+  }
+}
+
+TEST_CASE("a duration is shown exactly, in its largest unit") {
+  CHECK(format_duration(0ms) == "0s");
+  CHECK(format_duration(90s) == "90s");
+  CHECK(format_duration(48h) == "2d");
+  CHECK(rc::check([] {
+    const Duration duration = below<int>(36'500) * *rc::gen::element<Duration>(1ms, 7ms, 1s, 1min, 1h, 24h);
+    RC_ASSERT(parse_duration(format_duration(duration)).value().count() == duration.count());
+  }));
+}
+
+TEST_CASE("only well-formed UTF-8 is text") {
+  for (const auto good : {""sv, "a\0b"sv, "é€😀"sv, "\xf4\x8f\xbf\xbf"sv}) CHECK(is_utf8(good));
+  // A stray byte, one cut short, an overlong slash, a surrogate, and a point past U+10FFFF.
+  for (const auto bad : {"a\x80"sv, "é\xe2\x82"sv, "\xc0\xaf"sv, "\xed\xa0\x80"sv, "\xf4\x90\x80\x80"sv}) {
+    CHECK_FALSE(is_utf8(bad));
+  }
+}
+
+TEST_CASE("any bytes can be shortened and printed") {
+  CHECK(rc::check([] {
+    const auto pieces = rc::gen::element("a"s, "é"s, "😀"s, "\n"s, "\x1b"s, "\xff"s, "\xe2\x82"s, "\xf0"s, "\0"s);
+    std::string text;
+    for (const std::string& piece : *rc::gen::container<std::vector<std::string>>(pieces)) text += piece;
+    const std::size_t most = 3 + below<std::size_t>(80);
+    const std::string cut = shortened(text, most);
+    RC_ASSERT((is_utf8(cut) && cut.size() <= most));
+    RC_ASSERT((text.size() <= most || cut.ends_with("...")));
+    RC_ASSERT((text.size() > most || !is_utf8(text) || cut == text));
+
+    const std::string line = printable(text);
+    RC_ASSERT((is_utf8(line) && line.find_first_of("\n\x1b\0"sv) == std::string::npos));
+  }));
+  CHECK(shortened("ééééé", 8) == "éé...");
+  CHECK(printable("é\n\x1b[2J\x7f\u009b\u2028\xff") == "é\\n\\u001b[2J\\u007f\\u009b\\u2028\ufffd");
+  CHECK(quote(std::string(1000, 'x')).size() == limits::name_bytes + 2);
+}
+
+TEST_CASE("a near spelling is suggested, and a far one is not") {
+  const std::array words{"action"sv, "after"sv, "compensation"sv};
+  CHECK(suggestion("aciton", words) == "; did you mean 'action'?");
+  CHECK(suggestion("compensate", words) == "; did you mean 'compensation'?");
+  CHECK(suggestion("pivot", words).empty());
+  CHECK(suggestion(std::string(1'000'000, 'a'), words).empty());
+}
+
+TEST_CASE("a Redis URL is read, and shown without its password") {
+  const auto read = [](const std::string& url) {
+    const redis::Address address = redis::Address::parse(url).value();
+    return fmt::format("{} [{}] [{}]", address.shown(), address.user, address.password);
+  };
+  CHECK(read("redis://db.example") == "redis://db.example:6379 [] []");
+  CHECK(read("redis://127.0.0.1:7000/") == "redis://127.0.0.1:7000 [] []");
+  CHECK(read("redis://[::1]:7000/3") == "redis://[::1]:7000/3 [] []");
+  CHECK(read("redis://:hunter2@db:1") == "redis://db:1 [] [hunter2]");
+  CHECK(read("redis://an%3An:p%40ss:w+rd%2F@db:1/0") == "redis://db:1/0 [an:n] [p@ss:w+rd/]");
+  CHECK(read("unix:///run/my%20redis.sock") == "unix:///run/my redis.sock [] []");
+  CHECK(read("unix://ann:hunter2@/run/redis.sock") == "unix:///run/redis.sock [ann] [hunter2]");
+}
+
+TEST_CASE("a wrong Redis URL is refused with its cause, and never repeated") {
+  const auto [url, cause] = GENERATE(table<std::string, std::string>({{"", "scheme"},
+                                                                      {"db:6379", "scheme"},
+                                                                      {"http://:hunter2@db", "scheme"},
+                                                                      {"rediss://:hunter2@db", "TLS"},
+                                                                      {"redis://:hunter2@", "no host"},
+                                                                      {"redis://hunter2@db", "colon"},
+                                                                      {"redis://:hunter2@x@db", "percent-encoded"},
+                                                                      {"redis://:1/hunter2@db", "no host"},
+                                                                      {"redis://ann:1/hunter2@db", "database"},
+                                                                      {"redis://db?password=hunter2", "?"},
+                                                                      {"redis://db:0", "port"},
+                                                                      {"redis://db:65536", "port"},
+                                                                      {"redis://db/1/2", "database"},
+                                                                      {"unix://redis.sock", "slash"}}));
+  const auto parsed = redis::Address::parse(url);
+  CHECK_THAT(parsed ? "accepted " + url : parsed.error().message, Contains(cause) && !Contains("hunter2"));
+}
+
+}  // namespace
+}  // namespace skald
