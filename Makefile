@@ -6,6 +6,8 @@ JOBS ?= $(shell nproc)
 SEED ?=
 FUZZ_SECONDS ?= 30
 
+export TSAN_OPTIONS = suppressions=$(CURDIR)/tests/support/tsan.supp halt_on_error=1
+
 build = cmake --build $(1) --parallel $(JOBS) --target
 
 .PHONY: all demo test lint format sim fuzz bench clean configure
