@@ -20,6 +20,9 @@ struct Marker {
   std::uint8_t values_per_unit = 0;
 };
 
+constexpr std::uint8_t first_map = 0x80;
+constexpr std::uint8_t first_text = 0xa0;
+constexpr std::uint8_t short_text_limit = 32;
 constexpr std::uint8_t never_used = 0xc1;
 constexpr std::uint8_t true_marker = 0xc3;
 constexpr std::uint8_t first_signed = 0xd0;
@@ -111,7 +114,18 @@ std::string_view describe(Type type) {
 std::optional<Value> Value::take(std::string_view& bytes) {
   std::string_view rest = bytes;
   for (std::uint64_t values = 1; values > 0; --values) {
-    if (rest.empty() || first_byte(rest) == never_used) return std::nullopt;
+    if (rest.empty()) return std::nullopt;
+    // Most values are small numbers and short texts. A predicted branch is far quicker than the table.
+    const std::size_t first = first_byte(rest);
+    if (first < first_map) {
+      rest.remove_prefix(1);
+      continue;
+    }
+    if (const std::size_t size = first - first_text; size < short_text_limit && size < rest.size()) {
+      rest.remove_prefix(1 + size);
+      continue;
+    }
+    if (first == never_used) return std::nullopt;
     const Marker& marker = marker_of(rest);
     if (rest.size() <= marker.length_bytes) return std::nullopt;
     const std::uint64_t length = length_of(rest);
@@ -147,6 +161,7 @@ std::optional<std::int64_t> Value::integer() const {
 }
 
 std::optional<std::uint64_t> Value::natural() const {
+  if (first_byte(bytes_) < first_map) return first_byte(bytes_);
   const auto whole = read_whole(bytes_);
   if (!whole || whole->negative) return std::nullopt;
   return whole->bits;

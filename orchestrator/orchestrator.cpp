@@ -3,6 +3,7 @@
 #include <array>
 
 #include "common/log.hpp"
+#include "common/text.hpp"
 
 namespace skald {
 namespace {
@@ -67,8 +68,21 @@ void Orchestrator::turn() {
 }
 
 void Orchestrator::handle(scheduler::Request&& request) {
+  if (std::holds_alternative<scheduler::op::Health>(request.operation)) return report_health(request.caller);
   if (tenure_->scheduler) return tenure_->scheduler->handle(std::move(request));
   request.caller.refuse({Code::unavailable, "the orchestrator is starting or standing by; send it again"});
+}
+
+void Orchestrator::report_health(scheduler::Caller& caller) const {
+  const store::Settings& store = options_.store;
+  std::string reply;
+  MapWriter fields = caller.begin_reply(reply);
+  fields.field("serving", tenure_->scheduler && tenure_->store.leased()).field("release", SKALD_VERSION);
+  fields.field("started_at", started_at_.time_since_epoch().count()).field("namespace", store.name_space);
+  fields.field("durability", store::durabilities.of(store.durability)).field("retention_ms", store.retention.count());
+  MapWriter redis{fields.key("redis")};
+  tenure_->store.condition().write(redis.field("name", printable(store.shown_as)));
+  caller.send(Value::trusted(reply));
 }
 
 // Nothing would be lost without this; but callers get their replies, and a successor need not wait for the lease.

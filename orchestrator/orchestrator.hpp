@@ -36,6 +36,7 @@ class Orchestrator {
   void turn();
   void hand_over();
   void handle(scheduler::Request&& request);
+  void report_health(scheduler::Caller& caller) const;
   [[nodiscard]] bool receiving() const;
 
   void on(scheduler::Recovered& recovered);
@@ -53,6 +54,7 @@ class Orchestrator {
   std::optional<store::PrivateRedis> private_redis_;
   api::Compiler compiler_;
   std::optional<Tenure> tenure_;
+  Time started_at_ = wall_clock();
   bool stopping_ = false;
 };
 

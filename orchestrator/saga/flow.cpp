@@ -107,7 +107,7 @@ void Rules::begin_step(StepIndex step) {
 bool Rules::passes_conditions(Address address, bool per_item) {
   const Step& step = step_of(address);
   const auto holds = [&](const definition::Expression& condition, std::string_view key) {
-    const Result<bool> truth = as_condition(saga_.evaluate(condition, address, turn_.storage));
+    Result<bool> truth = as_condition(saga_.evaluate(condition, address, turn_.storage));
     if (!truth) fail_to_evaluate(address, key, truth.error());
     return truth;
   };

@@ -97,7 +97,9 @@ Result<Address> Rules::find_open_call(const Resolution& resolution) const {
     return refuse(Code::conflict, "nothing is open or stuck in step {}{}", quote(resolution.step),
                   resolution.index ? fmt::format(" at index {}", item) : "");
   }
-  return Address{step, task->action.open() ? Phase::action : Phase::compensation, item};
+  const Phase phase = task->action.open() ? Phase::action : Phase::compensation;
+  if (resolution.phase.value_or(phase) == phase) return Address{step, phase, item};
+  return refuse(Code::conflict, "what is open in step {} is its {}", quote(resolution.step), phases.of(phase));
 }
 
 Result<> Rules::resolve(const Resolution& resolution) {

@@ -9,12 +9,27 @@
 
 namespace skald::saga {
 
-// Says why commands for a handler cannot leave, or nothing if they can. May itself be empty.
-using Obstacle = std::function<std::optional<std::string>(const std::string& handler)>;
+// Why commands for a handler cannot leave.
+enum class Blockage : std::uint8_t { no_worker, breaker_open };
+// Gives a handler's blockage, if it has one. May itself be empty.
+using Obstacle = std::function<std::optional<Blockage>(const std::string& handler)>;
+
+// What keeps a saga from going on.
+struct Problem {
+  Address address;
+  std::string_view kind;  // "stuck", "retrying" or "blocked".
+  std::string_view code;
+  std::string message;
+};
 
 // Why the saga is stuck, while it is; otherwise what began its rollback, or why it has no output.
 std::optional<Cause> cause_of(const Saga& saga);
-std::optional<std::string> trouble_of(const Saga& saga, const Obstacle& obstacle);
+std::optional<Problem> trouble_of(const Saga& saga, const Obstacle& obstacle);
+// Why it is stuck, or else its trouble.
+std::optional<Problem> problem_of(const Saga& saga, const Obstacle& obstacle);
+// Equal for sagas that have the same problem at the same step.
+std::string group_of(const Saga& saga, const Problem& problem);
+void write_problem(MapWriter& fields, const Saga& saga, const Problem& problem);
 
 // Whether the map of step names to outputs is within the limits.
 Result<> check_default_output(const Saga& saga);

@@ -45,6 +45,7 @@ struct Resolution {
   Status status{};
   Value output;
   std::string_view reason;
+  std::optional<Phase> phase;  // Given, it keeps a repeat from answering for the compensation as well.
 };
 
 // Make one for each input.

@@ -56,6 +56,8 @@ class Saga final : public definition::StepOutputs {
   [[nodiscard]] Time updated_at() const { return updated_at_; }
 
   [[nodiscard]] State state() const;
+  // Whether any attempt has ever gone wrong.
+  [[nodiscard]] bool troubled_before() const { return troubled_before_; }
   [[nodiscard]] bool rolling_back() const { return static_cast<bool>(rollback_); }
   [[nodiscard]] bool past_no_return() const { return irreversible_sent_ > 0; }
   // Final, and nothing is left to send.

@@ -45,17 +45,31 @@ StepState state_of(const Saga& saga, StepIndex step) {
   return shown;
 }
 
+// What of the task's action has not been undone.
+Effect remaining_effect(const Task& task) {
+  if (task.action.open()) return std::max(task.effect, task.action.sent ? Effect::unknown : Effect::none);
+  return task.compensable && !task.owes_compensation() ? Effect::none : task.effect;
+}
+
 }  // namespace
 
 void write_steps(Writer out, const Saga& saga) {
   out.list(saga.definition().steps.size());
   for (StepIndex step = 0; step < saga.definition().steps.size(); ++step) {
     std::uint32_t attempts = 0;
-    for (const Task& task : saga.tasks(step)) attempts = std::max(attempts, task.action.attempt.number);
+    Effect effect = Effect::none;
+    for (const Task& task : saga.tasks(step)) {
+      attempts = std::max(attempts, task.action.attempt.number);
+      effect = std::max(effect, remaining_effect(task));
+    }
     MapWriter fields{out};
     fields.field("name", saga.definition().steps[step].name)
         .field("state", step_states.of(state_of(saga, step)))
         .field("attempts", attempts);
+    const definition::Step& defined = saga.definition().steps[step];
+    if (effect != Effect::none && defined.kind == definition::StepKind::action && !defined.read_only) {
+      fields.field("in_effect", effect == Effect::done ? "certainly" : "perhaps");
+    }
     if (const StepProgress& progress = saga.progress(step); progress.expanded) {
       MapWriter{fields.key("items")}
           .field("total", progress.task_count)

@@ -30,10 +30,10 @@ std::optional<std::string_view> progress_of(const Saga& saga) {
   });
 }
 
-std::optional<Cause> why_stuck(const Saga& saga) {
-  return first_of_open_calls(saga, [&](Address address, const Task& task) -> std::optional<Cause> {
+std::optional<record::Stuck> why_stuck(const Saga& saga) {
+  return first_of_open_calls(saga, [&](Address address, const Task& task) -> std::optional<record::Stuck> {
     if (task.call(address.phase).verdict != Verdict::stuck) return std::nullopt;
-    return std::get<record::Stuck>(saga.record_at(task.reasons(address.phase).verdict)).cause;
+    return std::get<record::Stuck>(saga.record_at(task.reasons(address.phase).verdict));
   });
 }
 
@@ -48,23 +48,47 @@ void write_default_output(Writer out, const Saga& saga) {
 }  // namespace
 
 std::optional<Cause> cause_of(const Saga& saga) {
-  if (saga.state() == State::stuck) return why_stuck(saga);
+  if (saga.state() == State::stuck) return why_stuck(saga)->cause;
   return saga.state() == State::completed ? saga.ending()->cause : saga.rollback_cause();
 }
 
-std::optional<std::string> trouble_of(const Saga& saga, const Obstacle& obstacle) {
-  return first_of_open_calls(saga, [&](Address address, const Task& task) -> std::optional<std::string> {
+std::optional<Problem> trouble_of(const Saga& saga, const Obstacle& obstacle) {
+  return first_of_open_calls(saga, [&](Address address, const Task& task) -> std::optional<Problem> {
     const Call& call = task.call(address.phase);
     if (!call.under_way()) return std::nullopt;
-    if (call.activity == Activity::ready && obstacle) {
-      if (auto reason = obstacle(saga.handler(address))) return reason;
-    }
+    const std::string& handler = saga.handler(address);
+    const auto blockage = call.activity == Activity::ready && obstacle ? obstacle(handler) : std::nullopt;
+    if (blockage == Blockage::no_worker) return Problem{address, "blocked", "no_worker", "no worker offers " + handler};
+    if (blockage) return Problem{address, "blocked", "breaker_open", fmt::format("the breaker of {} is open", handler)};
     const Span error = task.reasons(address.phase).error;
     if (!error) return std::nullopt;
     const auto erred = std::get<record::Erred>(saga.record_at(error));
-    return fmt::format("{}, attempt {}: {}", saga.handler(address), erred.attempt.number,
-                       erred.message.empty() ? "error" : erred.message);
+    return Problem{address, "retrying", faults.of(erred.fault),
+                   fmt::format("{}, attempt {}: {}", handler, erred.attempt.number,
+                               erred.message.empty() ? "error" : erred.message)};
   });
+}
+
+std::optional<Problem> problem_of(const Saga& saga, const Obstacle& obstacle) {
+  if (saga.state() != State::stuck) return trouble_of(saga, obstacle);
+  const record::Stuck stuck = *why_stuck(saga);
+  return Problem{stuck.call, "stuck", cause_codes.of(stuck.cause.code), std::string{stuck.cause.message}};
+}
+
+std::string group_of(const Saga& saga, const Problem& problem) {
+  const Address call = problem.address;
+  const std::string_view step =
+      call.phase == Phase::notify ? std::string_view{} : saga.definition().steps[call.step].name;
+  return fmt::format("{}/{}/{}/{}/{}", problem.kind, problem.code, saga.definition().name, step, phases.of(call.phase));
+}
+
+void write_problem(MapWriter& fields, const Saga& saga, const Problem& problem) {
+  const Address call = problem.address;
+  fields.field("group", group_of(saga, problem)).field("kind", problem.kind).field("code", problem.code);
+  fields.field("phase", phases.of(call.phase)).field("handler", saga.handler(call));
+  if (call.phase == Phase::notify) return;
+  fields.field("step", saga.definition().steps[call.step].name);
+  if (saga.progress(call.step).expanded) fields.field("index", call.item);
 }
 
 Result<> check_default_output(const Saga& saga) {
@@ -101,7 +125,11 @@ void write_summary(MapWriter& fields, const Saga& saga, const Obstacle& obstacle
   }
   if (saga.retired()) return;
   if (const auto progress = progress_of(saga)) fields.field("progress", *progress);
-  if (const auto trouble = trouble_of(saga, obstacle)) fields.field("trouble", *trouble);
+  if (const auto trouble = trouble_of(saga, obstacle)) fields.field("trouble", trouble->message);
+  if (const auto problem = problem_of(saga, obstacle)) {
+    MapWriter details{fields.key("problem")};
+    write_problem(details, saga, *problem);
+  }
 }
 
 }  // namespace skald::saga

@@ -139,6 +139,7 @@ void Scheduler::start(std::string_view id, const op::Start& start, Caller&& call
   const saga::record::Started started{origin_, serial, id, start.saga, start.version, start.input, start.meta, *lock};
   Resident& resident = residents_.add(saga::Saga{definition, turn_.now, started});
   residents_.mark_changed(resident);
+  ++resident.counts->started;
   log::saga(log::Level::debug, id, "saga {} has started", definition.name);
   subscriptions_.announce(resident.saga, {});
   timer_orders_.set({resident.saga.deadline(), serial, 0, Timer::Kind::deadline});

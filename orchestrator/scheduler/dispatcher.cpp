@@ -17,7 +17,7 @@ constexpr std::uint64_t longest_run_of_compensations = 64;
 }  // namespace
 
 Dispatcher::Dispatcher(Sagas& sagas, TimerOrders& timers, const Policies& policies, const Time& now)
-    : sagas_{sagas}, timers_{timers}, now_{now}, any_guarded_{!policies.empty()} {
+    : sagas_{sagas}, timers_{timers}, now_{now} {
   for (const auto& [name, policy] : policies) {
     handlers_[name].gate = Gate{policy};
     handlers_[name].guarded = true;
@@ -45,10 +45,13 @@ void Dispatcher::purge(Handler& handler) {
   handler.purge_at = std::max(2 * handler.waiting(), least_worth_it);
 }
 
-void Dispatcher::observe(const std::string& handler, Serial serial, bool erred) {
-  if (!any_guarded_) return;
+void Dispatcher::observe(const std::string& handler, Serial serial, AttemptEnding ending) {
   const auto found = handlers_.find(handler);
-  if (found == handlers_.end() || !found->second.guarded) return;
+  if (found == handlers_.end()) return;
+  ++found->second.endings[static_cast<std::size_t>(ending)];
+  // A lost worker says nothing about the service behind the handler.
+  if (!found->second.guarded || ending == AttemptEnding::lost) return;
+  const bool erred = ending == AttemptEnding::error || ending == AttemptEnding::timeout;
   Gate& gate = found->second.gate;
   const bool was_tripped = gate.tripped();
   if (gate.observe(now_, serial, erred)) found->second.must_shed = true;
@@ -64,10 +67,10 @@ void Dispatcher::shed(Handler& handler) {
   }
 }
 
-std::optional<std::string> Dispatcher::obstacle(const std::string& handler) const {
+std::optional<saga::Blockage> Dispatcher::obstacle(const std::string& handler) const {
   const auto found = handlers_.find(handler);
-  if (found == handlers_.end() || found->second.workers.empty()) return fmt::format("no worker offers {}", handler);
-  if (found->second.gate.tripped()) return fmt::format("the breaker of {} is open", handler);
+  if (found == handlers_.end() || found->second.workers.empty()) return saga::Blockage::no_worker;
+  if (found->second.gate.tripped()) return saga::Blockage::breaker_open;
   return std::nullopt;
 }
 
@@ -132,6 +135,8 @@ bool Dispatcher::send_one(Handler& handler) {
   worker->unflushed.push_back(*flight);
   take_slot(*worker, *flight, &handler);
   handler.gate.passed(now_, flight->signature);
+  ++handler.sent;
+  if (flight->sending.attempt.number > 1) ++handler.retries;
   handler.served_at = ++sent_;
   handler.compensations_when_served = compensations_sent_ += compensates ? 1 : 0;
   return true;

@@ -9,12 +9,18 @@
 #include <unordered_map>
 #include <vector>
 
+#include "common/histogram.hpp"
+#include "orchestrator/saga/report.hpp"
 #include "orchestrator/scheduler/gate.hpp"
 #include "orchestrator/scheduler/outbox.hpp"
+#include "orchestrator/scheduler/requests.hpp"
 #include "orchestrator/scheduler/timers.hpp"
 #include "orchestrator/scheduler/token.hpp"
 
 namespace skald::scheduler {
+
+enum class AttemptEnding : std::uint8_t { ok, failed, error, pending, timeout, lost };
+inline constexpr auto attempt_endings = names<AttemptEnding>("ok", "failed", "error", "pending", "timeout", "lost");
 
 class Dispatcher {
  public:
@@ -47,17 +53,20 @@ class Dispatcher {
   void wake() { stirred_ = true; }
   [[nodiscard]] bool stirred() const { return stirred_; }
 
-  void greet(const std::shared_ptr<Peer>& peer, Children<Value> handlers, std::uint32_t capacity,
-             std::span<const Claim> claims);
+  void greet(const std::shared_ptr<Peer>& peer, const op::Hello& hello, std::span<const Claim> claims);
   // The worker is done with the command. Says whether it held it.
   bool free_slot(const Peer& peer, const Flight& flight);
-  // An attempt has ended, which the handler's breaker may want to know.
-  void observe(const std::string& handler, Serial serial, bool erred);
+  // An attempt's flight has ended.
+  void observe(const std::string& handler, Serial serial, AttemptEnding ending);
   // Finds the workers whose connections have closed, by writing to those that have been silent.
   void probe(Value message);
 
   [[nodiscard]] bool has_workers() const { return !workers_.empty(); }
-  [[nodiscard]] std::optional<std::string> obstacle(const std::string& handler) const;
+  [[nodiscard]] std::optional<saga::Blockage> obstacle(const std::string& handler) const;
+  // Whether anything is queued behind one.
+  [[nodiscard]] bool any_obstacle() const;
+  void write_workers(Writer out) const;
+  void write_handlers(Writer out) const;
 
  private:
   struct Worker;
@@ -77,17 +86,25 @@ class Dispatcher {
     std::uint64_t served_at = 0;
     std::uint64_t compensations_when_served = 0;
 
+    std::uint64_t sent = 0;
+    std::uint64_t retries = 0;
+    std::array<std::uint64_t, attempt_endings.words.size()> endings{};
+    Histogram latency;
+
     [[nodiscard]] std::size_t waiting() const { return compensations.size() + actions.size(); }
   };
 
   struct Slot {
     Flight flight;
     Handler* handler;
+    Time taken_at;
   };
 
   struct Worker {
     std::shared_ptr<Peer> peer;
-    std::string offer;  // Its handlers as last said, to notice a change cheaply.
+    Time since;
+    std::string name;
+    std::string offer;  // Its handlers as it last listed them.
     std::vector<Handler*> handlers;
     std::uint32_t capacity = 0;
     std::unordered_map<std::uint64_t, Slot> slots;
@@ -106,8 +123,8 @@ class Dispatcher {
 
   // dispatcher_workers.cpp
   Worker* find(const Peer& peer);
-  void offer(Worker& worker, Children<Value> handlers);
-  static void take_slot(Worker& worker, const Flight& flight, Handler* handler);
+  void offer(Worker& worker, Value handlers);
+  void take_slot(Worker& worker, const Flight& flight, Handler* handler);
   void vacate(const Slot& slot);
   void flush(Worker& worker);
   void drop_closed_workers();
@@ -115,7 +132,6 @@ class Dispatcher {
   Sagas& sagas_;
   TimerOrders& timers_;
   const Time& now_;
-  const bool any_guarded_;
 
   std::unordered_map<std::string, Handler> handlers_;
   std::vector<Handler*> backlog_;

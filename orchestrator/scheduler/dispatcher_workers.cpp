@@ -14,15 +14,15 @@ Dispatcher::Worker* Dispatcher::find(const Peer& peer) {
   return found->second;
 }
 
-void Dispatcher::greet(const std::shared_ptr<Peer>& peer, Children<Value> handlers, std::uint32_t capacity,
-                       std::span<const Claim> claims) {
+void Dispatcher::greet(const std::shared_ptr<Peer>& peer, const op::Hello& hello, std::span<const Claim> claims) {
   Worker* worker = find(*peer);
   if (worker == nullptr) {
-    worker = by_peer_[peer.get()] = &workers_.emplace_back(Worker{peer});
+    worker = by_peer_[peer.get()] = &workers_.emplace_back(Worker{peer, now_});
     log::info("a worker joined; {} connected", workers_.size());
   }
-  worker->capacity = capacity;
-  offer(*worker, handlers);
+  worker->name = hello.name;
+  worker->capacity = hello.capacity;
+  offer(*worker, hello.handlers);
 
   std::unordered_set<std::uint64_t> holding;
   for (const Claim& claim : claims) {
@@ -38,14 +38,12 @@ void Dispatcher::greet(const std::shared_ptr<Peer>& peer, Children<Value> handle
   stirred_ = true;
 }
 
-void Dispatcher::offer(Worker& worker, Children<Value> handlers) {
-  std::string offered;
-  for (const Value name : handlers) offered += name.bytes();
-  if (offered == worker.offer) return;
-  worker.offer = std::move(offered);
+void Dispatcher::offer(Worker& worker, Value handlers) {
+  if (handlers.bytes() == worker.offer) return;
+  worker.offer = handlers.bytes();
 
   for (Handler* handler : std::exchange(worker.handlers, {})) std::erase(handler->workers, &worker);
-  for (const Value name : handlers) {
+  for (const Value name : handlers.elements()) {
     Handler& handler = handlers_[std::string{*name.text()}];
     if (!handler.workers.empty() && handler.workers.back() == &worker) continue;
     handler.workers.push_back(&worker);
@@ -53,12 +51,13 @@ void Dispatcher::offer(Worker& worker, Children<Value> handlers) {
   }
   std::erase_if(handlers_, [](const auto& entry) {
     const Handler& handler = entry.second;
-    return handler.workers.empty() && handler.held == 0 && !handler.listed && !handler.guarded;
+    return handler.workers.empty() && handler.held == 0 && !handler.listed && !handler.guarded && handler.sent == 0;
   });
 }
 
 void Dispatcher::take_slot(Worker& worker, const Flight& flight, Handler* handler) {
-  if (worker.slots.try_emplace(flight.signature, Slot{flight, handler}).second && handler != nullptr) ++handler->held;
+  if (worker.slots.try_emplace(flight.signature, Slot{flight, handler, now_}).second && handler != nullptr)
+    ++handler->held;
 }
 
 void Dispatcher::vacate(const Slot& slot) {
@@ -72,8 +71,10 @@ bool Dispatcher::free_slot(const Peer& peer, const Flight& flight) {
   Worker* worker = find(peer);
   if (worker == nullptr) return false;
   const auto slot = worker->slots.extract(flight.signature);
-  if (slot) vacate(slot.mapped());
-  return !slot.empty();
+  if (!slot) return false;
+  if (slot.mapped().handler != nullptr) slot.mapped().handler->latency.add(now_ - slot.mapped().taken_at);
+  vacate(slot.mapped());
+  return true;
 }
 
 // A command that met a closed connection was never sent, and must not cost an attempt.

@@ -97,7 +97,7 @@ Value Fields::map_of_texts(Key key) {
   return payload(key);
 }
 
-Children<Value> Fields::list_of_texts(Key key, Need need) {
+Value Fields::list_of_texts(Key key, Need need) {
   if (!has(key, need, Type::list)) return {};
   const Children<Value> texts = (*this)[key].elements();
   if (texts.size() > limits::batch_requests) {
@@ -108,7 +108,7 @@ Children<Value> Fields::list_of_texts(Key key, Need need) {
   for (const Value text : texts) {
     if (!text.text()) complain(bad_request("'{}' must be a list of texts", keys.of(key)));
   }
-  return texts;
+  return (*this)[key];
 }
 
 Duration Fields::wait() {

@@ -15,11 +15,12 @@ namespace skald::scheduler {
 // clang-format off
 enum class Key : std::uint8_t {
   op, token, status, output, ref, saga, id, input, wait, message, meta, handlers, capacity, holding, source, history,
-  state, troubled, limit, cursor, reason, name, data, step, index,
+  state, troubled, limit, cursor, reason, name, data, step, index, group, search, version, phase,
 };
 inline constexpr auto keys = names<Key>(
   "op", "token", "status", "output", "ref", "saga", "id", "input", "wait", "message", "meta", "handlers", "capacity",
-  "holding", "source", "history", "state", "troubled", "limit", "cursor", "reason", "name", "data", "step", "index");
+  "holding", "source", "history", "state", "troubled", "limit", "cursor", "reason", "name", "data", "step", "index",
+  "group", "search", "version", "phase");
 // clang-format on
 
 enum class Need : bool { optional, required };
@@ -39,7 +40,7 @@ class Fields {
   std::optional<std::uint32_t> count(Key key);
   Value payload(Key key);
   Value map_of_texts(Key key);
-  Children<Value> list_of_texts(Key key, Need need);
+  Value list_of_texts(Key key, Need need);
   Duration wait();
 
   template <typename Enum, std::size_t size>

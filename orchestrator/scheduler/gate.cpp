@@ -44,4 +44,11 @@ bool Gate::observe(Time now, saga::Serial serial, bool erred) {
   return true;
 }
 
+void Gate::write(MapWriter& fields, Time now) const {
+  if (policy_.concurrency) fields.field("concurrency", *policy_.concurrency);
+  if (policy_.rate)
+    fields.field("rate", fmt::format("{}/{}", policy_.rate->count, format_duration(policy_.rate->period)));
+  if (policy_.breaker) fields.field("breaker", !tripped_ ? "closed" : now < trial_at_ ? "open" : "half_open");
+}
+
 }  // namespace skald::scheduler

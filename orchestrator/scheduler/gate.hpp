@@ -7,6 +7,7 @@
 #include <string>
 
 #include "common/time.hpp"
+#include "common/writer.hpp"
 #include "orchestrator/saga/terms.hpp"
 
 namespace skald::scheduler {
@@ -44,6 +45,8 @@ class Gate {
   // No command, not even a trial, can leave.
   [[nodiscard]] bool broken(Time now) const { return tripped_ && (now < trial_at_ || trial_); }
   [[nodiscard]] std::uint32_t trials() const { return trials_; }
+
+  void write(MapWriter& fields, Time now) const;
 
  private:
   using ExactTime = std::chrono::sys_time<std::chrono::nanoseconds>;

@@ -8,7 +8,8 @@
 namespace skald::scheduler {
 namespace {
 
-constexpr std::size_t sagas_per_slice = 8192;
+// A search that finds little ends its page early, so that other lists are not kept waiting.
+constexpr std::size_t reads_per_search = 256;
 constexpr std::size_t page_bytes = 8 * limits::mib;  // Summaries hold outputs.
 
 }  // namespace
@@ -28,12 +29,17 @@ bool Lister::matches(const saga::Saga& saga) const {
   const op::List& wanted = query();
   if (!wanted.saga.empty() && saga.definition().name != wanted.saga) return false;
   if (wanted.state && saga.state() != wanted.state) return false;
+  if (!wanted.search.empty() && saga.id().find(wanted.search) == std::string_view::npos) return false;
+  if (!wanted.group.empty()) {
+    const std::optional<saga::Problem> problem = problem_of(saga, obstacle_);
+    if (!problem || group_of(saga, *problem) != wanted.group) return false;
+  }
   return !wanted.troubled || trouble_of(saga, obstacle_).has_value() == wanted.troubled;
 }
 
 std::vector<Shelf> Lister::shelves() const {
   std::vector<Shelf> shelves;
-  if (query().troubled == true) return shelves;
+  if (query().troubled == true || !query().group.empty()) return shelves;
   for (const std::string_view name : catalog_.names()) {
     if (!query().saga.empty() && name != query().saga) continue;
     for (const saga::State state : {saga::State::completed, saga::State::compensated}) {
@@ -61,7 +67,7 @@ void Lister::add_row(Row row) {
   page_->rows.push_back(std::move(row));
 }
 
-void Lister::work(Position committed, Serial next_serial) {
+void Lister::work(Position committed, Serial next_serial, Among troubled) {
   if (!has_work()) return;
   if (!page_) {
     const Cursor first{committed, next_serial, Mark::after(committed)};
@@ -72,33 +78,37 @@ void Lister::work(Position committed, Serial next_serial) {
     }
     page_ = Page{*cursor};
   }
-  if (page_->cursor.below > 0 && !page_->slice) take_slice(committed);
+  if (page_->cursor.below > 0 && !page_->slice) take_slice(committed, troubled);
 
   Browse browse{shelves(), page_->cursor.mark};
   browse.limit = query().limit + 1 - page_->rows.size();
+  browse.id_part = query().search;
   if (page_->slice) {
     browse.up_to = page_->slice->committed;
     browse.serials_below = page_->cursor.below;
   }
   if (browse.shelves.empty() || (browse.up_to && browse.from >= Mark::after(*browse.up_to))) return browsed({});
   browsing_ = true;
+  ++page_->reads;
   store_.browse(std::move(browse));
 }
 
-void Lister::take_slice(Position committed) {
+void Lister::take_slice(Position committed, Among troubled) {
+  const op::List& wanted = query();
+  Among among = wanted.troubled == true || !wanted.group.empty() ? troubled : Among::all;
+  if (wanted.state.value_or(saga::State::running) != saga::State::running) among = Among::unusual;
+
   Slice& slice = page_->slice.emplace(Slice{{}, page_->cursor, committed});
   slice.after.mark = Mark::after(committed);
-  const auto& all = residents_.all();
-  auto next = std::make_reverse_iterator(all.lower_bound(page_->cursor.below));
   std::size_t bytes = 0;
-  for (std::size_t seen = 0; next != all.rend(); ++next, ++seen) {
-    if (seen == sagas_per_slice || slice.rows.size() > query().limit || bytes > page_bytes) return;
-    slice.after.below = next->first;
-    if (!matches(next->second.saga)) continue;
-    slice.rows.push_back(row_of(next->second.saga, slice.after));
+  slice.after.below = residents_.walk_down(page_->cursor.below, among, [&](const saga::Saga& saga) {
+    if (!matches(saga)) return true;
+    slice.after.below = saga.serial();
+    slice.rows.push_back(row_of(saga, slice.after));
     bytes += slice.rows.back().summary.size();
-  }
-  slice.after = {page_->cursor.began_at, 0, Mark::after(page_->cursor.began_at)};
+    return slice.rows.size() <= wanted.limit && bytes <= page_bytes;
+  });
+  if (slice.after.below == 0) slice.after.mark = Mark::after(page_->cursor.began_at);
 }
 
 void Lister::add_slice() {
@@ -113,26 +123,29 @@ void Lister::browsed(Browsed browsed) {
     page_->cursor.mark = row.mark;
     // One that a late answer has reopened is listed from memory.
     if (!page_->slice && residents_.find(row.mark.serial) != nullptr) continue;
-    add_row(row_of(catalog_.load(std::move(row.journal)), page_->cursor));
+    const saga::Saga saga = catalog_.load(std::move(row.journal));
+    if (matches(saga)) add_row(row_of(saga, page_->cursor));
   }
   if (browsed.resume_from) {
     page_->cursor.mark = *browsed.resume_from;
   } else if (page_->slice) {
     add_slice();
   } else {
-    return reply();
+    return reply(std::nullopt);
   }
-  if (full()) reply();
+  if (full() || (!query().search.empty() && page_->reads >= reads_per_search)) reply(page_->cursor);
 }
 
-void Lister::reply() {
-  const bool more = full();
-  if (more) page_->rows.pop_back();
+void Lister::reply(std::optional<Cursor> more) {
+  if (full()) {
+    page_->rows.pop_back();
+    more = page_->rows.back().after;
+  }
   outbox_.reply(std::move(requests_.front().caller), [&](MapWriter& fields) {
     Writer sagas = fields.key("sagas");
     sagas.list(page_->rows.size());
     for (const Row& row : page_->rows) sagas.write(Value::trusted(row.summary));
-    if (more) fields.field("cursor", write(page_->rows.back().after));
+    if (more) fields.field("cursor", write(*more));
   });
   requests_.pop_front();
   page_.reset();

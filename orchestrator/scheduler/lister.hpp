@@ -24,8 +24,8 @@ class Lister {
 
   void add(Request&& request) { requests_.push_back(std::move(request)); }
   [[nodiscard]] bool has_work() const { return !requests_.empty() && !browsing_; }
-  // `committed` is the end of the log as far as it is committed.
-  void work(Position committed, Serial next_serial);
+  // `committed` is the end of the log as far as it is committed; `troubled`, where troubled sagas can be.
+  void work(Position committed, Serial next_serial, Among troubled);
   void browsed(Browsed browsed);
 
  private:
@@ -48,6 +48,7 @@ class Lister {
     Cursor cursor;
     std::vector<Row> rows;
     std::size_t bytes = 0;
+    std::size_t reads = 0;
     std::optional<Slice> slice;
   };
 
@@ -60,10 +61,10 @@ class Lister {
   static std::string write(const Cursor& cursor);
   static std::optional<Cursor> read(std::string_view text);
 
-  void take_slice(Position committed);
+  void take_slice(Position committed, Among troubled);
   void add_slice();
   void add_row(Row row);
-  void reply();
+  void reply(std::optional<Cursor> more);
 
   Store& store_;
   Catalog& catalog_;

@@ -12,11 +12,11 @@ using saga::Status;
 // clang-format off
 enum class Op : std::uint8_t {
   outcome, start, hello, status, extend, release, ping, define, list, cancel, signal, retry, resolve, subscribe,
-  unsubscribe,
+  unsubscribe, definitions, definition, stats, troubles, health,
 };
 constexpr auto ops = names<Op>(
   "outcome", "start", "hello", "status", "extend", "release", "ping", "define", "list", "cancel", "signal", "retry",
-  "resolve", "subscribe", "unsubscribe");
+  "resolve", "subscribe", "unsubscribe", "definitions", "definition", "stats", "troubles", "health");
 // clang-format on
 
 constexpr auto verdicts = names<Status>("ok", "failed");
@@ -48,9 +48,11 @@ op::Report read_outcome(Fields& fields) {
 }
 
 op::Hello read_hello(Fields& fields) {
-  const op::Hello hello{fields.list_of_texts(Key::handlers, Need::required), fields.count(Key::capacity).value_or(1),
-                        fields.list_of_texts(Key::holding, Need::optional)};
-  for (const Value handler : hello.handlers) {
+  const op::Hello hello{fields.name(Key::name, Need::optional), fields.list_of_texts(Key::handlers, Need::required),
+                        fields.count(Key::capacity).value_or(1),
+                        fields.list_of_texts(Key::holding, Need::optional).elements()};
+  fields.payload(Key::handlers);  // Operators are shown these names.
+  for (const Value handler : hello.handlers.elements()) {
     if (handler.text().value_or("").size() <= limits::name_bytes) continue;
     fields.complain(
         {Code::too_large, fmt::format("a handler's name is over the limit of {} bytes", limits::name_bytes)});
@@ -61,15 +63,20 @@ op::Hello read_hello(Fields& fields) {
 op::List read_list(Fields& fields) {
   const std::size_t limit = fields.count(Key::limit).value_or(default_page);
   if (limit == 0) fields.complain({Code::bad_request, "'limit' must be 1 or more"});
-  return {fields.name(Key::saga, Need::optional), fields.choice(Key::state, Need::optional, saga::states),
-          fields.flag(Key::troubled), std::min(limit, limits::page_sagas), fields.text(Key::cursor, Need::optional)};
+  return {fields.name(Key::saga, Need::optional),
+          fields.choice(Key::state, Need::optional, saga::states),
+          fields.flag(Key::troubled),
+          std::min(limit, limits::page_sagas),
+          fields.text(Key::cursor, Need::optional),
+          fields.text(Key::group, Need::optional),
+          fields.name(Key::search, Need::optional)};
 }
 
 op::Resolve read_resolve(Fields& fields) {
   return {id(fields),
           {fields.name(Key::step, Need::required), fields.count(Key::index),
            fields.choice(Key::status, Need::required, verdicts).value_or(Status::ok), fields.payload(Key::output),
-           reason(fields)}};
+           reason(fields), fields.choice(Key::phase, Need::optional, saga::phases)}};
 }
 
 Operation read_operation(Op op, Fields& fields) {
@@ -92,6 +99,11 @@ Operation read_operation(Op op, Fields& fields) {
     case Op::resolve: return read_resolve(fields);
     case Op::subscribe: return op::Subscribe{fields.name(Key::id, Need::optional)};
     case Op::unsubscribe: return op::Unsubscribe{};
+    case Op::definitions: return op::Definitions{};
+    case Op::definition: return op::Definition{fields.name(Key::saga, Need::required), fields.count(Key::version)};
+    case Op::stats: return op::Stats{};
+    case Op::troubles: return op::Troubles{};
+    case Op::health: return op::Health{};
   }
   broken_invariant("every op has a reader");
 }

@@ -47,6 +47,8 @@ struct List {
   std::optional<bool> troubled;
   std::size_t limit = 0;
   std::string_view cursor;
+  std::string_view group;   // Of `troubles`.
+  std::string_view search;  // Part of an id.
 };
 
 struct Cancel {
@@ -77,8 +79,23 @@ struct Subscribe {
 
 struct Unsubscribe {};
 
+struct Definitions {};
+
+struct Definition {
+  std::string_view saga;
+  std::optional<std::uint32_t> version;
+};
+
+struct Stats {};
+
+struct Troubles {};
+
+// About the process and its Redis, so it is answered also while there is no scheduler.
+struct Health {};
+
 struct Hello {
-  Children<Value> handlers;  // Texts.
+  std::string_view name;
+  Value handlers;  // A list of texts.
   std::uint32_t capacity = 0;
   Children<Value> holding;  // Texts.
 };
@@ -97,7 +114,8 @@ struct Report {
 }  // namespace op
 
 using Operation = std::variant<op::Ping, op::Define, op::Start, op::Status, op::List, op::Cancel, op::Signal, op::Retry,
-                               op::Resolve, op::Subscribe, op::Unsubscribe, op::Hello, op::Report>;
+                               op::Resolve, op::Subscribe, op::Unsubscribe, op::Definitions, op::Definition, op::Stats,
+                               op::Troubles, op::Health, op::Hello, op::Report>;
 
 inline bool from_worker(const Operation& operation) {
   return std::holds_alternative<op::Report>(operation) || std::holds_alternative<op::Hello>(operation);

@@ -28,11 +28,35 @@ Resident* Residents::find(Serial serial) {
 
 std::size_t Residents::footprint() const { return logged_bytes_ + by_serial_.size() * bytes_besides_the_journal; }
 
+const saga::Saga* Residents::oldest_unfinished() const {
+  const auto found =
+      std::ranges::find_if(by_serial_, [](const auto& entry) { return !is_final(entry.second.saga.state()); });
+  return found == by_serial_.end() ? nullptr : &found->second.saga;
+}
+
+Serial Residents::walk_down(Serial below, Among among, const std::function<bool(const saga::Saga&)>& visit) const {
+  const auto walk = [&](const auto& index, auto saga_at) -> Serial {
+    constexpr std::size_t sagas_per_slice = 4096;
+    auto next = std::make_reverse_iterator(index.lower_bound(below));
+    for (std::size_t seen = 1; next != index.rend(); ++next, ++seen) {
+      const saga::Saga& saga = saga_at(*next);
+      if (!visit(saga) || seen == sagas_per_slice) return saga.serial();
+    }
+    return 0;
+  };
+  if (among == Among::all)
+    return walk(by_serial_, [](const auto& entry) -> const saga::Saga& { return entry.second.saga; });
+  return walk(unusual_, [&](Serial serial) -> const saga::Saga& { return by_serial_.at(serial).saga; });
+}
+
 Resident& Residents::add(saga::Saga&& saga) {
   const Serial serial = saga.serial();
   Resident& resident = by_serial_.try_emplace(by_serial_.end(), serial, std::move(saga))->second;
   const bool unique = by_id_.emplace(resident.id, &resident).second;
   invariant(unique, "one id has one saga");
+  resident.counts = &census_.of(resident.saga);
+  if (!is_final(resident.saga.state())) resident.counts->enter(resident.saga.state());
+  note_if_unusual(resident);
   return resident;
 }
 
@@ -43,12 +67,21 @@ void Residents::restore(Resident& resident, const Recovered::Unfinished& logged)
   log_order_.emplace(logged.logged_at, resident.saga.serial());
 }
 
+void Residents::note_if_unusual(Resident& resident) {
+  const saga::Saga& saga = resident.saga;
+  if (resident.unusual || (saga.state() == saga::State::running && !saga.troubled_before())) return;
+  resident.unusual = true;
+  unusual_.insert(unusual_.end(), saga.serial());
+}
+
 void Residents::mark_changed(Resident& resident) {
+  note_if_unusual(resident);
   if (!std::exchange(resident.changed, true)) changed_.push_back(&resident);
 }
 
 void Residents::evict_if_archived(Resident& resident, std::uint64_t committed) {
   if (resident.changed || resident.logged_bytes > 0 || resident.last_batch > committed) return;
+  if (resident.unusual) unusual_.erase(resident.saga.serial());
   by_id_.erase(resident.id);
   by_serial_.erase(resident.saga.serial());
 }

@@ -1,13 +1,16 @@
 // The sagas in memory, which are all the unfinished ones, and what of each has gone into a batch.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <queue>
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
 #include "orchestrator/saga/saga.hpp"
+#include "orchestrator/scheduler/census.hpp"
 #include "orchestrator/scheduler/store.hpp"
 
 namespace skald::scheduler {
@@ -17,20 +20,30 @@ struct Resident {
 
   saga::Saga saga;
   std::string id;  // The journal's copy moves as the journal grows.
+  Census::Counts* counts = nullptr;
   Position logged_at = 0;
   std::uint64_t last_batch = 0;
   std::uint32_t logged_bytes = 0;  // Zero while it is not in the log.
   bool changed = false;
   bool archived_before = false;
+  bool unusual = false;
 };
+
+// The unusual sagas are those that have met an error, or are not `running`. They have an index of their own, so that
+// an operator finds the few among a million that merely wait.
+enum class Among : bool { all, unusual };
 
 class Residents {
  public:
-  explicit Residents(Position log_end) : log_end_{log_end} {}
+  Residents(Census& census, Position log_end) : census_{census}, log_end_{log_end} {}
 
   [[nodiscard]] Resident* find(std::string_view id);
   [[nodiscard]] Resident* find(Serial serial);
   [[nodiscard]] const std::map<Serial, Resident>& all() const { return by_serial_; }
+  [[nodiscard]] const saga::Saga* oldest_unfinished() const;
+  // Visits one turn's slice of the sagas below a serial, latest first, for as long as `visit` returns true.
+  // Says where to go on from, or zero at the end.
+  Serial walk_down(Serial below, Among among, const std::function<bool(const saga::Saga&)>& visit) const;
   // A fair guess at the memory that they take.
   [[nodiscard]] std::size_t footprint() const;
 
@@ -52,9 +65,12 @@ class Residents {
   void log_whole(Resident& resident, Batch& batch);
   void set_logged_bytes(Resident& resident, std::size_t bytes);
   Resident* oldest_in_log();
+  void note_if_unusual(Resident& resident);
 
+  Census& census_;
   std::map<Serial, Resident> by_serial_;
   std::unordered_map<std::string_view, Resident*> by_id_;
+  std::set<Serial> unusual_;
   std::vector<Resident*> changed_;
 
   Position log_end_;

@@ -49,7 +49,7 @@ Scheduler::Scheduler(Store& store, Timers& timers, Settings settings, Recovered 
       turn_{.epoch = recovered.epoch},
       committed_log_end_{recovered.log_end},
       catalog_{std::move(recovered.definitions)},
-      residents_{recovered.log_end} {
+      residents_{census_, recovered.log_end} {
   while (!recovered.sagas.empty()) {
     Recovered::Unfinished logged = std::move(recovered.sagas.extract(recovered.sagas.begin()).mapped());
     residents_.restore(residents_.add(catalog_.load(std::move(logged.journal))), logged);
@@ -74,7 +74,12 @@ void Scheduler::begin_turn(Time now, bool leased) {
 void Scheduler::end_turn() {
   if (leased_) dispatcher_.dispatch();
   pass_locks_on();
-  lister_.work(committed_log_end_, next_serial_);
+  if (lister_.has_work() || survey_.has_work()) {
+    // Behind an obstacle, even a saga that has met no error is troubled.
+    const Among troubled = dispatcher_.any_obstacle() ? Among::all : Among::unusual;
+    lister_.work(committed_log_end_, next_serial_, troubled);
+    survey_.work(troubled);
+  }
   if (std::vector<std::string> ids = lobby_.begin_fetch(); !ids.empty()) store_.fetch(std::move(ids));
   seal();
   release();
@@ -87,7 +92,8 @@ void Scheduler::end_turn() {
 }
 
 bool Scheduler::has_work() const {
-  return (leased_ && dispatcher_.stirred()) || lister_.has_work() || residents_.any_changed() || outbox_.any_unsealed();
+  return (leased_ && dispatcher_.stirred()) || lister_.has_work() || survey_.has_work() || residents_.any_changed() ||
+         outbox_.any_unsealed();
 }
 
 bool Scheduler::saturated() const { return lobby_.bytes() + outbox_.bytes() > bytes_in_the_pipeline; }
@@ -117,6 +123,7 @@ void Scheduler::on_new_state(Resident& resident, const Before& before) {
   const saga::Saga& saga = resident.saga;
   const State state = saga.state();
   log_state(saga);
+  resident.counts->move(saga, before.state);
   subscriptions_.announce(saga, obstacle_);
   if (before.in_line && !saga.lock()) {
     const auto next = locks_.leave(*saga::Saga::opening_of(saga.journal()).lock, saga.serial());
@@ -155,7 +162,7 @@ void Scheduler::expire(const Timer& timer) {
   const saga::Task* task = resident->saga.find(address);
   if (task == nullptr || task->call(address.phase).due != timer.due) return;
   if (task->call(address.phase).activity == saga::Activity::in_flight)
-    observe(*resident, address, saga::Fault::timeout);
+    observe(*resident, address, AttemptEnding::timeout);
   apply(*resident, [&](saga::Rules& rules) { rules.expire(address); });
 }
 

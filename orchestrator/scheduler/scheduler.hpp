@@ -16,6 +16,7 @@
 #include "orchestrator/scheduler/requests.hpp"
 #include "orchestrator/scheduler/residents.hpp"
 #include "orchestrator/scheduler/subscriptions.hpp"
+#include "orchestrator/scheduler/survey.hpp"
 #include "orchestrator/scheduler/waiters.hpp"
 
 namespace skald::scheduler {
@@ -111,12 +112,19 @@ class Scheduler final : private Dispatcher::Sagas {
   void show_when_settled(const Resident& resident, Caller&& caller, View view, Duration wait);
   void show(const Resident& resident, Caller&& caller, View view);
 
+  // operator_views.cpp
+  void receive(const op::Definitions& definitions, Request& request);
+  void receive(const op::Definition& wanted, Request& request);
+  void receive(const op::Stats& stats, Request& request);
+  void receive(const op::Troubles& troubles, Request& request);
+  static void receive(const op::Health& health, Request& request);
+
   // worker_operations.cpp
   void receive(const op::Hello& hello, Request& request);
   void receive(op::Report& report, Request& request);
   void act(Resident& resident, const op::Report& report, Caller&& caller);
   void acknowledge(Caller&& caller, const Result<>& result);
-  void observe(const Resident& resident, saga::Address address, std::optional<saga::Fault> fault);
+  void observe(const Resident& resident, saga::Address address, AttemptEnding ending);
   std::optional<Flight> send(const Place& place, std::string& command) override;
   void recall(const Flight& flight) override;
   void lose(const Flight& flight) override;
@@ -146,6 +154,7 @@ class Scheduler final : private Dispatcher::Sagas {
   Position committed_log_end_;
 
   Catalog catalog_;
+  Census census_;
   Residents residents_;
   Lobby lobby_;
   Locks locks_;
@@ -156,6 +165,7 @@ class Scheduler final : private Dispatcher::Sagas {
   Dispatcher dispatcher_{*this, timer_orders_, settings_.policies, turn_.now};
   const saga::Obstacle obstacle_ = [this](const std::string& handler) { return dispatcher_.obstacle(handler); };
   Lister lister_{store_, catalog_, residents_, outbox_, obstacle_};
+  Survey survey_{residents_, outbox_, obstacle_};
 };
 
 }  // namespace skald::scheduler

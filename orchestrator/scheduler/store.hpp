@@ -74,6 +74,7 @@ struct Browse {
   std::optional<Position> up_to;  // Go forward as far as this; if empty, go back to the oldest.
   Serial serials_below = std::numeric_limits<Serial>::max();
   std::size_t limit = 0;
+  std::string id_part;  // A hint: rows whose ids lack it may be left out.
 };
 
 // May hold fewer rows than were asked for, even none, before the end.

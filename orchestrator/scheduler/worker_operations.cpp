@@ -5,8 +5,12 @@
 namespace skald::scheduler {
 namespace {
 
-using saga::Fault;
 using saga::Rules;
+
+AttemptEnding ending_by(saga::Status status) {
+  static_assert(std::ranges::equal(saga::statuses.words, std::span{attempt_endings.words}.first<4>()));
+  return static_cast<AttemptEnding>(status);
+}
 
 bool flies(const saga::Saga& saga, const saga::Sending& sending) {
   const saga::Task* task = saga.find(sending.address);
@@ -29,7 +33,7 @@ void Scheduler::receive(const op::Hello& hello, Request& request) {
     claims.push_back({token->flight, known ? &resident->saga.handler(sending.address) : nullptr});
     if (known) apply(*resident, [&](Rules& rules) { rules.claim(sending); });
   }
-  dispatcher_.greet(caller.peer(), hello.handlers, hello.capacity, claims);
+  dispatcher_.greet(caller.peer(), hello, claims);
 
   std::string reply;
   Writer orchestrators = caller.begin_reply(reply).key("orchestrators");
@@ -57,10 +61,7 @@ void Scheduler::act(Resident& resident, const op::Report& report, Caller&& calle
   if (report.kind == op::Report::Kind::extend) {
     return acknowledge(std::move(caller), apply(resident, [&](Rules& rules) { return rules.extend(sending); }));
   }
-  if (flies(resident.saga, sending)) {
-    const bool erred = report.outcome.status == saga::Status::error;
-    observe(resident, sending.address, erred ? std::optional{Fault::error} : std::nullopt);
-  }
+  if (flies(resident.saga, sending)) observe(resident, sending.address, ending_by(report.outcome.status));
   apply(resident, [&](Rules& rules) { rules.answer(sending, report.outcome); });
   acknowledge(std::move(caller), report.flaw ? tl::unexpected{*report.flaw} : Result<>{});
 }
@@ -70,14 +71,13 @@ void Scheduler::acknowledge(Caller&& caller, const Result<>& result) {
   caller.expects_receipt() ? outbox_.reply(std::move(caller), [](MapWriter&) {}) : caller.dismiss();
 }
 
-void Scheduler::observe(const Resident& resident, saga::Address address, std::optional<Fault> fault) {
+void Scheduler::observe(const Resident& resident, saga::Address address, AttemptEnding ending) {
   const std::string& handler = resident.saga.handler(address);
-  if (fault) {
+  if (ending == AttemptEnding::error || ending == AttemptEnding::timeout || ending == AttemptEnding::lost) {
     log::saga(log::Level::warning, resident.id, "attempt {} of {} ended in doubt: {}",
-              resident.saga.find(address)->call(address.phase).attempt.number, handler, saga::faults.of(*fault));
+              resident.saga.find(address)->call(address.phase).attempt.number, handler, attempt_endings.of(ending));
   }
-  // A lost worker says nothing about the service behind the handler.
-  if (fault != Fault::lost) dispatcher_.observe(handler, resident.saga.serial(), fault.has_value());
+  dispatcher_.observe(handler, resident.saga.serial(), ending);
 }
 
 std::optional<Flight> Scheduler::send(const Place& place, std::string& command) {
@@ -97,7 +97,7 @@ void Scheduler::recall(const Flight& flight) {
 void Scheduler::lose(const Flight& flight) {
   if (!in_flight(flight)) return;
   Resident& resident = *residents_.find(flight.serial);
-  observe(resident, flight.sending.address, Fault::lost);
+  observe(resident, flight.sending.address, AttemptEnding::lost);
   apply(resident, [&](Rules& rules) { rules.lose(flight.sending); });
 }
 

@@ -55,7 +55,8 @@ Merged read_shelves(redis::Connection& redis, const Keys& keys, const Browse& br
     if (!merged.horizon || comes_before(browse, reached, *merged.horizon)) merged.horizon = reached;
   }
   std::erase_if(merged.rows, [&](const ShelfEntry::Row& row) {
-    return row.serial >= browse.serials_below || !comes_before(browse, browse.from, mark_of(row)) ||
+    return row.serial >= browse.serials_below || row.id.find(browse.id_part) == std::string_view::npos ||
+           !comes_before(browse, browse.from, mark_of(row)) ||
            (merged.horizon && comes_before(browse, *merged.horizon, mark_of(row)));
   });
   std::ranges::sort(

@@ -71,6 +71,7 @@ void RedisStore::browse(scheduler::Browse browse) {
 void RedisStore::commit_prepared(redis::Connection& redis, Fence& fence) {
   const Clock::time_point sent = Clock::now();
   fence.commit(redis);
+  condition_.note_commit(Clock::now() - sent);
   last_commit_ = fence.committed();
   if (leased_until_.exchange(sent + lease - lease_margin) < Clock::now()) wakeup_.ring();
 }
@@ -92,7 +93,7 @@ scheduler::Recovered RedisStore::take_over(Link& link, Fence& fence) {
 }
 
 void RedisStore::write(const std::stop_token& stop) {
-  Link link{settings_, stop, false};
+  Link link{settings_, stop, &condition_};
   Fence fence{keys_, settings_.durability};
   Retention retention{keys_, settings_.retention};
   scheduler::Recovered recovered = take_over(link, fence);
@@ -116,7 +117,7 @@ void RedisStore::write(const std::stop_token& stop) {
 
     Transaction transaction = link.persist([&](redis::Connection& redis) {
       if (Clock::now() >= check_due) {
-        check_durability(redis, settings_.durability);
+        link.check(redis);
         check_due = Clock::now() + renewal;
       }
       Transaction expiry{keys_};
@@ -136,7 +137,7 @@ void RedisStore::write(const std::stop_token& stop) {
 }
 
 void RedisStore::read(const std::stop_token& stop) {
-  Link link{settings_, stop, true};
+  Link link{settings_, stop, nullptr};
   link.proven();
   ArchiveReader archive{keys_};
   while (true) {

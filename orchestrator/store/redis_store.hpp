@@ -10,6 +10,7 @@
 #include <variant>
 
 #include "common/mailbox.hpp"
+#include "orchestrator/store/condition.hpp"
 #include "orchestrator/store/fence.hpp"
 #include "orchestrator/store/layout.hpp"
 #include "orchestrator/store/settings.hpp"
@@ -40,6 +41,7 @@ class RedisStore final : public scheduler::Store {
 
   std::vector<Event> take_events() { return events_.take(); }
   [[nodiscard]] bool leased() const { return Clock::now() < leased_until_.load(); }
+  [[nodiscard]] const Condition& condition() const { return condition_; }
   // Commits what it has been given, then frees the partition for another orchestrator.
   void hand_over();
 
@@ -60,6 +62,7 @@ class RedisStore final : public scheduler::Store {
   const Keys keys_;
   const Wakeup& wakeup_;
   Mailbox<Event> events_;
+  Condition condition_;
   std::atomic<Clock::time_point> leased_until_{};
   std::atomic<std::uint64_t> last_commit_ = 0;
 

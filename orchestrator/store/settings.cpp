@@ -27,9 +27,9 @@ void require(std::string_view name, std::string_view actual, std::string_view wa
 
 }  // namespace
 
-void check_durability(redis::Connection& redis, Durability durability) {
+redis::Reply check_durability(redis::Connection& redis, Durability durability) {
   constexpr std::uint64_t oldest_version = 7;  // For a script's flags.
-  const redis::Reply info = redis.ask(Command{"INFO"});
+  redis::Reply info = redis.ask(Command{"INFO"});
   if (info.info_number("redis_version") < oldest_version) {
     reject(fmt::format("it is version {}; Skald needs {} or later", info.info("redis_version"), oldest_version));
   }
@@ -40,10 +40,11 @@ void check_durability(redis::Connection& redis, Durability durability) {
   if (durability == Durability::replicated && info.info_number("connected_slaves") == 0) {
     reject("--durability replicated needs a replica, and it has none; start one with 'replicaof'");
   }
-  if (durability != Durability::fsync) return;
+  if (durability != Durability::fsync) return info;
   require("appendonly", info.info_number("aof_enabled") == 1 ? "yes" : "no", "yes");
   require("appendfsync", setting(redis, "appendfsync"), "always");
   require("no-appendfsync-on-rewrite", setting(redis, "no-appendfsync-on-rewrite"), "no");
+  return info;
 }
 
 std::string_view promise_of(Durability durability) {

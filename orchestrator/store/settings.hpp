@@ -21,7 +21,8 @@ struct Settings {
 };
 
 // Throws a redis::Failure that names the setting to change, if this Redis could lose what it has acknowledged.
-void check_durability(redis::Connection& redis, Durability durability);
+// Returns its reply to INFO.
+redis::Reply check_durability(redis::Connection& redis, Durability durability);
 
 // For the start-up line.
 std::string_view promise_of(Durability durability);
