@@ -14,6 +14,9 @@ add_library(skald_flags STATIC flags.cpp flags_file.cpp)
 target_compile_options(skald_flags PRIVATE -O1) # It runs once, and CLI11 is slow to optimise.
 target_link_libraries(skald_flags PUBLIC skald_common PRIVATE CLI11::CLI11 PkgConfig::yaml)
 
+add_library(skald_yaml STATIC yaml/events.cpp yaml/fault.cpp yaml/fields.cpp yaml/literal.cpp yaml/yaml.cpp)
+target_link_libraries(skald_yaml PUBLIC skald_common PRIVATE PkgConfig::yaml)
+
 find_package(nlohmann_json REQUIRED)
 add_library(skald_json STATIC json.cpp)
 target_link_libraries(skald_json PUBLIC skald_common PRIVATE nlohmann_json::nlohmann_json PkgConfig::sodium)

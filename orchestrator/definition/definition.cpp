@@ -8,6 +8,8 @@
 namespace skald::definition {
 namespace {
 
+constexpr yaml::Wording wording{"the definition", "'saga' and 'steps'", "one saga",
+                                "a condition is written as in ${!input.vip}"};
 constexpr auto saga_keys = std::to_array<std::string_view>({"saga", "steps", "deadline", "lock", "notify", "output"});
 
 std::vector<Fields> fields_of_steps(const Yaml& list, Faults& faults) {
@@ -71,7 +73,7 @@ Definition read_definition(std::string_view source, Faults& faults) {
     reject_as_too_large({}, "the definition is {} bytes; the limit is {} MiB", source.size(),
                         limits::definition_bytes / limits::mib);
   }
-  const Yaml::Pointer root = read_yaml(source);
+  const Yaml::Pointer root = read_yaml(source, wording);
   const Fields saga{*root, "a definition", saga_keys, faults};
   saga.require("saga");
   saga.require("steps");

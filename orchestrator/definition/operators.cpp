@@ -5,7 +5,7 @@
 
 #include "common/limits.hpp"
 #include "common/text.hpp"
-#include "orchestrator/definition/literal.hpp"
+#include "orchestrator/definition/source.hpp"
 
 namespace skald::definition {
 namespace {

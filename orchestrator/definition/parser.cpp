@@ -4,8 +4,8 @@
 #include <array>
 #include <set>
 
-#include "orchestrator/definition/literal.hpp"
 #include "orchestrator/definition/scanner.hpp"
+#include "orchestrator/definition/source.hpp"
 
 namespace skald::definition {
 namespace {

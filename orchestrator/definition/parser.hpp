@@ -4,8 +4,8 @@
 #include <string_view>
 
 #include "orchestrator/definition/node.hpp"
+#include "orchestrator/definition/source.hpp"
 #include "orchestrator/definition/step_names.hpp"
-#include "orchestrator/definition/yaml.hpp"
 
 namespace skald::definition {
 

@@ -6,7 +6,7 @@
 #include <utf8.h>
 
 #include "common/text.hpp"
-#include "orchestrator/definition/literal.hpp"
+#include "orchestrator/definition/source.hpp"
 
 namespace skald::definition {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "orchestrator/definition/yaml.hpp"
+#include "orchestrator/definition/source.hpp"
 
 namespace skald::definition {
 

@@ -10,7 +10,7 @@
 #include "common/limits.hpp"
 #include "common/text.hpp"
 #include "orchestrator/definition/expression.hpp"
-#include "orchestrator/definition/fault.hpp"
+#include "orchestrator/definition/source.hpp"
 
 namespace skald::definition {
 

@@ -1,6 +1,6 @@
 #include "orchestrator/definition/template.hpp"
 
-#include "orchestrator/definition/literal.hpp"
+#include "orchestrator/definition/source.hpp"
 
 namespace skald::definition {
 namespace {

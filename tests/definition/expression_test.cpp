@@ -4,7 +4,7 @@
 #include "common/json.hpp"
 #include "common/limits.hpp"
 #include "orchestrator/definition/definition.hpp"
-#include "orchestrator/definition/literal.hpp"
+#include "orchestrator/definition/source.hpp"
 #include "tests/definition/samples.hpp"
 
 namespace skald::definition {

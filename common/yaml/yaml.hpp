@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "common/value.hpp"
-#include "orchestrator/definition/fault.hpp"
+#include "common/yaml/fault.hpp"
 
-namespace skald::definition {
+namespace skald::yaml {
 
 struct Yaml {
   // An alias shares its anchor's value.
@@ -37,8 +37,16 @@ struct Yaml {
   [[nodiscard]] Position position_of(const char* byte) const;
 };
 
+// The parts of messages that depend on the kind of file.
+struct Wording {
+  std::string_view name;            // "the definition"
+  std::string_view needs;           // Its required keys.
+  std::string_view holds;           // "one saga"
+  std::string_view instead_of_tag;  // What a user who wrote a '!' probably wants.
+};
+
 // Exactly one document, with no repeated key. Throws the first Fault.
-Yaml::Pointer read_yaml(std::string_view source);
+Yaml::Pointer read_yaml(std::string_view source, const Wording& wording);
 
 // Bytes that are equal for equal values, whatever the order of their keys. 2 and 2.0 differ.
 std::string content_of(const Yaml& yaml);
@@ -47,4 +55,4 @@ std::string content_of(const Yaml& yaml);
 std::string outline(const Yaml& yaml);
 std::string shown(const Yaml& yaml);
 
-}  // namespace skald::definition
+}  // namespace skald::yaml

@@ -1,4 +1,4 @@
-#include "orchestrator/definition/fault.hpp"
+#include "common/yaml/fault.hpp"
 
 #include <algorithm>
 
@@ -6,7 +6,7 @@
 
 #include "common/text.hpp"
 
-namespace skald::definition {
+namespace skald::yaml {
 
 Error Faults::report(std::string_view file) && {
   const bool cut_short = faults_.size() > most_shown;
@@ -25,4 +25,4 @@ Error Faults::report(std::string_view file) && {
   return {code, fmt::format("{}", fmt::join(lines, "\n"))};
 }
 
-}  // namespace skald::definition
+}  // namespace skald::yaml

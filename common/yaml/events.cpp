@@ -1,4 +1,4 @@
-#include "orchestrator/definition/yaml_events.hpp"
+#include "common/yaml/events.hpp"
 
 #include <algorithm>
 
@@ -7,9 +7,9 @@
 
 #include "common/invariant.hpp"
 #include "common/text.hpp"
-#include "orchestrator/definition/literal.hpp"
+#include "common/yaml/literal.hpp"
 
-namespace skald::definition {
+namespace skald::yaml {
 namespace {
 
 constexpr std::size_t excerpt_bytes = 80;
@@ -227,4 +227,4 @@ void YamlEvents::reject_syntax() const {
   reject(at, "{} is not YAML: {}{}", quote(shortened(trimmed(line(at.line)), excerpt_bytes)), problem, advice);
 }
 
-}  // namespace skald::definition
+}  // namespace skald::yaml

@@ -7,9 +7,9 @@
 #include <string_view>
 
 #include "common/writer.hpp"
-#include "orchestrator/definition/fault.hpp"
+#include "common/yaml/fault.hpp"
 
-namespace skald::definition {
+namespace skald::yaml {
 
 template <typename T>
 std::string packed(const T& value) {
@@ -37,4 +37,4 @@ std::string_view trimmed(std::string_view text);
 // The characters in valid UTF-8.
 std::size_t length_of(std::string_view text);
 
-}  // namespace skald::definition
+}  // namespace skald::yaml

@@ -1,4 +1,4 @@
-// What is wrong with a definition, and where. Faults are thrown only inside this folder; compile() returns them.
+// What is wrong with a file, and where. Faults are thrown only while it is read; its reader returns their report.
 #pragma once
 
 #include <string>
@@ -8,7 +8,7 @@
 
 #include "common/error.hpp"
 
-namespace skald::definition {
+namespace skald::yaml {
 
 // Both count from 1; a column counts characters.
 struct Position {
@@ -60,4 +60,4 @@ class Faults {
   std::vector<Fault> faults_;
 };
 
-}  // namespace skald::definition
+}  // namespace skald::yaml

@@ -1,4 +1,4 @@
-#include "orchestrator/definition/literal.hpp"
+#include "common/yaml/literal.hpp"
 
 #include <algorithm>
 #include <charconv>
@@ -6,7 +6,7 @@
 
 #include "common/text.hpp"
 
-namespace skald::definition {
+namespace skald::yaml {
 namespace {
 
 template <typename Number, typename... Base>
@@ -69,4 +69,4 @@ std::size_t length_of(std::string_view text) {
   return std::ranges::count_if(text, [](char byte) { return (byte & 0xc0) != 0x80; });
 }
 
-}  // namespace skald::definition
+}  // namespace skald::yaml

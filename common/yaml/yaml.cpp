@@ -1,14 +1,14 @@
-#include "orchestrator/definition/yaml.hpp"
+#include "common/yaml/yaml.hpp"
 
 #include <algorithm>
 #include <map>
 
 #include "common/limits.hpp"
 #include "common/text.hpp"
-#include "orchestrator/definition/literal.hpp"
-#include "orchestrator/definition/yaml_events.hpp"
+#include "common/yaml/events.hpp"
+#include "common/yaml/literal.hpp"
 
-namespace skald::definition {
+namespace skald::yaml {
 namespace {
 
 constexpr std::string_view text_tag = "tag:yaml.org,2002:str";
@@ -38,10 +38,9 @@ std::size_t height_of(const Yaml& yaml) {
   return below + 1;
 }
 
-void check_tag(const YamlEvent& event) {
+void check_tag(const YamlEvent& event, std::string_view advice) {
   if (event.tag.empty() || (event.tag == text_tag && event.kind == YamlEvent::Kind::scalar)) return;
-  reject(event.at, "YAML reads {} as a tag, and only !!str is supported; a condition is written as in ${{!input.vip}}",
-         quote(event.tag));
+  reject(event.at, "YAML reads {} as a tag, and only !!str is supported; {}", quote(event.tag), advice);
 }
 
 void check_key(const Yaml& key) {
@@ -53,7 +52,7 @@ void check_key(const Yaml& key) {
 
 class TreeBuilder {
  public:
-  explicit TreeBuilder(std::string_view source) : events_{source} {}
+  TreeBuilder(std::string_view source, const Wording& wording) : events_{source}, wording_{wording} {}
 
   Yaml::Pointer document() {
     events_.next();
@@ -62,10 +61,10 @@ class TreeBuilder {
       Yaml::Pointer next = value(events_.next(), {});
       events_.next();
       if (next->omitted) continue;
-      if (root) reject(next->at, "a second document begins here; a file holds one saga");
+      if (root) reject(next->at, "a second document begins here; a file holds {}", wording_.holds);
       root = std::move(next);
     }
-    if (!root) reject({}, "the definition is empty; it needs 'saga' and 'steps'");
+    if (!root) reject({}, "{} is empty; it needs {}", wording_.name, wording_.needs);
     return root;
   }
 
@@ -77,7 +76,7 @@ class TreeBuilder {
 
   Yaml::Pointer value(const YamlEvent& event, Place place) {
     if (event.kind == YamlEvent::Kind::alias) return alias(event, place);
-    check_tag(event);
+    check_tag(event, wording_.instead_of_tag);
     const Weight before = total_;
     add({1, event.text.size()}, event.at);
     auto yaml =
@@ -153,13 +152,13 @@ class TreeBuilder {
     total_.values += more.values;
     total_.text_bytes += more.text_bytes;
     if (total_.values > limits::definition_values || total_.text_bytes > limits::definition_bytes) {
-      reject_as_too_large(at,
-                          "the definition is too large with its aliases written out; the limit is {} values and {} MiB",
-                          limits::definition_values, limits::definition_bytes / limits::mib);
+      reject_as_too_large(at, "{} is too large with its aliases written out; the limit is {} values and {} MiB",
+                          wording_.name, limits::definition_values, limits::definition_bytes / limits::mib);
     }
   }
 
   YamlEvents events_;
+  Wording wording_;
   std::map<std::string, Anchored> anchors_;
   Weight total_;
 };
@@ -214,7 +213,9 @@ Position Yaml::position_of(const char* byte) const {
   return {text_at->line, text_at->column + length_of({text()->data(), byte})};
 }
 
-Yaml::Pointer read_yaml(std::string_view source) { return TreeBuilder{source}.document(); }
+Yaml::Pointer read_yaml(std::string_view source, const Wording& wording) {
+  return TreeBuilder{source, wording}.document();
+}
 
 std::string content_of(const Yaml& yaml) {
   std::string content;
@@ -232,4 +233,4 @@ std::string outline(const Yaml& yaml) {
 
 std::string shown(const Yaml& yaml) { return fmt::format("'{}'", outline(yaml)); }
 
-}  // namespace skald::definition
+}  // namespace skald::yaml

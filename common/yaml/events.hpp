@@ -8,11 +8,11 @@
 #include <string_view>
 #include <vector>
 
-#include "orchestrator/definition/fault.hpp"
+#include "common/yaml/fault.hpp"
 
 struct yaml_parser_s;
 
-namespace skald::definition {
+namespace skald::yaml {
 
 struct YamlEvent {
   // `end` closes a list, a map, a document or the whole source.
@@ -51,4 +51,4 @@ class YamlEvents {
   std::optional<Position> long_quote_;
 };
 
-}  // namespace skald::definition
+}  // namespace skald::yaml
