@@ -16,6 +16,7 @@ function(skald_plugin name)
 endfunction()
 
 skald_plugin(noop plugins/noop.cpp)
+add_subdirectory(plugins/http)
 
 # Loads plugins and calls their handlers, with no threads or sockets.
 add_library(skald_loader STATIC loader/handlers.cpp)

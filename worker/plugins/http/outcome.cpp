@@ -1,0 +1,62 @@
+#include "worker/plugins/http/outcome.hpp"
+
+#include "common/json.hpp"
+#include "common/yaml/literal.hpp"
+
+namespace skald::http {
+namespace {
+
+// `failed` promises that nothing has taken effect under this key, in any attempt. Most of 4xx cannot: a gateway or a
+// router gives them without asking the service. Even 400 is what a server says to plain HTTP on its TLS port.
+Status usual_status(int code, Phase phase) {
+  const bool success = code / 100 == 2;
+  if (phase == Phase::notify) return success ? Status::ok : Status::error;  // To accept a webhook is all that is asked.
+  if (code == 202) return Status::pending;
+  if (code == 402 || code == 422) return Status::failed;
+  return success ? Status::ok : Status::error;
+}
+
+Status status_for(int code, const Options& options, Phase phase) {
+  for (const std::string& key : {std::to_string(code), fmt::format("{}xx", code / 100)}) {
+    if (const auto found = options.statuses.find(key); found != options.statuses.end()) return found->second;
+  }
+  return usual_status(code, phase);
+}
+
+// The action took effect whatever its body is, so a bad one is reported in the output, where the history keeps it.
+Outcome success(const Response& response, const Secrets& secrets) {
+  const auto unusable = [&](std::string_view why) { return ok(fields("unusable_response", secrets.masked(why))); };
+  if (!response.trouble.empty()) return unusable(response.trouble);
+  if (yaml::trimmed(response.body).empty()) return ok();
+  auto output = from_json(response.body, "the body");
+  return output ? Outcome{Status::ok, std::move(*output)} : unusable(output.error().message);
+}
+
+// The bodies of redirects and refused credentials are left out, since they tend to repeat a URL or a credential.
+std::string account_of(const Response& response, const Route& route, const Secrets& secrets) {
+  const int code = response.status;
+  const std::string answered = fmt::format("{} answered {}", route.service.name, code);
+  if (code / 100 == 3) return answered + "; redirects are not followed";
+  if (code == 401 || code == 403 || code == 407) return answered + "; check the credentials";
+  const std::string detail = secrets.masked(response.body.empty() ? response.trouble : response.body);
+  return detail.empty() ? answered : answered + ": " + detail;
+}
+
+}  // namespace
+
+Outcome outcome_of(const Response& response, const Route& route, Phase phase, const Secrets& secrets) {
+  if (response.status == 0) {
+    return error(fmt::format("{} did not answer: {}", route.service.name, secrets.masked(response.trouble)));
+  }
+  const Status status = status_for(response.status, route.options, phase);
+  if (status == Status::ok) return phase == Phase::action ? success(response, secrets) : ok();
+  if (status == Status::pending) return pending();
+  const std::string account = account_of(response, route, secrets);
+  if (status == Status::failed && response.sendings > 1 && phase == Phase::action) {
+    // As `error`, it leaves the step in doubt, and so compensated.
+    return error(account + " (to a repeat; the first request may have taken effect)");
+  }
+  return {status, {}, account};
+}
+
+}  // namespace skald::http
