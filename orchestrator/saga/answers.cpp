@@ -69,7 +69,7 @@ void Rules::answer_late(const Sending& sending, const Outcome& outcome, bool cur
   if (outcome.status == Status::ok) {
     const bool fits = !outcome.oversize && check_room_for(outcome.output);
     land(sending, fits ? outcome.output : Value{});
-  } else if (outcome.status != Status::pending && task.compensable && !saga_.ended_ && !task.compensation.sent &&
+  } else if (outcome.status != Status::pending && task.compensable && !saga_.ended_ && !task.compensation_has_left() &&
              !task.has_answered(sending)) {
     write(record::LateError{address, sending.attempt});
   }
@@ -85,11 +85,11 @@ void Rules::land(const Sending& sending, Value output) {
     write(record::Landed{address, sending.attempt, false, output});
     const std::string message =
         fmt::format("{} answered ok after the saga had begun to roll back without it", saga_.handler(address));
-    return write(record::Stuck{address, {CauseCode::contradiction, message, address.step}});
+    return get_stuck(address, {CauseCode::contradiction, message, address.step});
   }
   const bool stands = saga_.ending_ && !saga_.rolling_back() && task.action.verdict == Verdict::ok;
   if (!task.compensable || stands || task.has_answered(sending)) return;
-  write(record::Landed{address, sending.attempt, task.compensation.sent, output});
+  write(record::Landed{address, sending.attempt, task.compensation_has_left(), output});
   // A waiting compensation now carries this output, so it must wait for this record's commit as well.
   if (task.compensation.activity == Activity::ready) {
     change(address.in(Phase::compensation), [](Call& call) { call.become(Activity::ready); });

@@ -55,8 +55,9 @@ std::optional<Sending> Rules::send(Ticket ticket) {
   change(ticket.address, [&](Call& call) {
     call.repeated = std::exchange(call.sent, true);
     call.attempt = {turn_.epoch, call.attempt.number + 1};
+    call.ticket_in_flight = ticket.number;
     call.become(Activity::in_flight, turn_.now + saga_.timeout(ticket.address));
-    sending = {ticket.address, call.attempt, call.round, !call.repeated};
+    sending = {ticket.address, call.attempt, call.round, !call.repeated, ticket.number};
   });
   return sending;
 }
@@ -75,6 +76,7 @@ bool Rules::awaited(const Sending& sending) {
       if (!sending.first || sending.attempt.epoch + 1 != turn_.epoch) adopter.repeated = true;
       adopter.sent = true;
       adopter.attempt = sending.attempt;
+      adopter.ticket_in_flight = sending.ticket;
       adopter.become(Activity::in_flight, turn_.now + saga_.timeout(sending.address));
     });
   }

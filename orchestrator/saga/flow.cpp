@@ -87,8 +87,7 @@ void Rules::advance(StepIndex step) {
     if (!saga_.admitted() || !std::ranges::all_of(defined.after, finished)) return;
     begin_step(step);
   }
-  while (progress.expanded && progress.next_task < progress.task_count && !saga_.rolling_back() &&
-         static_cast<std::uint32_t>(progress.tally.active) < cap_of(step)) {
+  while (progress.expanded && progress.next_task < progress.task_count && !saga_.rolling_back() && has_room(step)) {
     const Address address{step, Phase::action, progress.next_task++};
     if (!call_of(address).begun() && passes_conditions(address, true)) begin_task(address);
   }

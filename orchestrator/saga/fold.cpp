@@ -59,7 +59,9 @@ class Saga::Fold {
       if (succeeded.call.phase != Phase::action) return;
       task.effect = Effect::done;
       task.succeeded_by = succeeded.attempt;
-      task.result = task.output = span_of(saga_.signal_for(succeeded.call.step).value_or(succeeded.output));
+      // A signal's data is stored once, in its own record.
+      const auto signal = succeeded.output.is_nil() ? saga_.signal_for(succeeded.call.step) : std::nullopt;
+      task.result = task.output = span_of(signal.value_or(succeeded.output));
     });
     forget_if_notice(succeeded.call);
   }
@@ -110,6 +112,8 @@ class Saga::Fold {
   void operator()(const record::Stuck& stuck) {
     change(stuck.call, [&](Task& task, Call& call) {
       conclude(call, Verdict::stuck, false);
+      if (stuck.attempt.number > 0) call.attempt = stuck.attempt;
+      call.sent = call.sent || stuck.sent;
       reasons(task, stuck.call).verdict = record_;
     });
     if (stuck.cause.code == CauseCode::contradiction) saga_.contradicted_ = true;

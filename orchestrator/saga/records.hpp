@@ -100,10 +100,13 @@ struct Closed {
   void fields(auto&& visit) { visit(call, effect, overtook, cause); }
 };
 
+// It also holds what is known of the sendings, of which there may be no other record.
 struct Stuck {
   Address call;
   Cause cause;
-  void fields(auto&& visit) { visit(call, cause); }
+  Attempt attempt;
+  bool sent = false;
+  void fields(auto&& visit) { visit(call, cause, attempt, sent); }
 };
 
 struct RolledBack {

@@ -7,7 +7,7 @@ namespace skald::saga {
 void Rules::fail(Address address, const Failure& failure) {
   const Cause cause{failure.code, failure.message, address.step};
   if (address.phase == Phase::notify) return write(record::Closed{address});
-  if (address.phase == Phase::compensation) return write(record::Stuck{address, cause});
+  if (address.phase == Phase::compensation) return get_stuck(address, cause);
   if (saga_.rolling_back()) return close(address);
 
   const Step& step = step_of(address);
@@ -18,9 +18,14 @@ void Rules::fail(Address address, const Failure& failure) {
   // A pivot is never guessed: only its own refusal, with nothing irreversible before it, reopens the way back.
   const bool pivot_refused = step.pivot && failure.code == CauseCode::failed && task != nullptr && task->action.sent &&
                              saga_.irreversible_sent_ == 1;
-  if (saga_.past_no_return() && !pivot_refused) return write(record::Stuck{address, cause});
+  if (saga_.past_no_return() && !pivot_refused) return get_stuck(address, cause);
   close(address);
   roll_back(cause);
+}
+
+void Rules::get_stuck(Address address, const Cause& cause) {
+  const Call call = saga_.find(address) == nullptr ? Call{} : call_of(address);
+  write(record::Stuck{address, cause, call.attempt, call.sent});
 }
 
 void Rules::close(Address address, std::optional<Cause> cause) {
@@ -55,7 +60,7 @@ void Rules::unwind(StepIndex step) {
   if (!progress.unwinding && !std::ranges::all_of(defined.followers, unwound)) return;
   progress.unwinding = true;
 
-  while (progress.next_task < progress.task_count && static_cast<std::uint32_t>(progress.tally.active) < cap_of(step)) {
+  while (progress.next_task < progress.task_count && has_room(step)) {
     compensate_if_owed({step, Phase::compensation, progress.next_task++});
   }
   if (!progress.unwound()) return;

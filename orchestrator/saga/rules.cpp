@@ -1,6 +1,6 @@
 #include "orchestrator/saga/rules.hpp"
 
-#include <limits>
+#include <utility>
 
 #include "common/limits.hpp"
 #include "common/text.hpp"
@@ -29,8 +29,9 @@ void Rules::report(Address address, const Call& before, const Call& after) {
   }
 }
 
-std::uint32_t Rules::cap_of(StepIndex step) const {
-  return saga_.definition().steps[step].max_parallel.value_or(std::numeric_limits<std::uint32_t>::max());
+bool Rules::has_room(StepIndex step) const {
+  const std::optional<std::uint32_t> cap = saga_.definition().steps[step].max_parallel;
+  return !cap || std::cmp_less(saga_.progress(step).tally.busy, *cap);
 }
 
 Result<> Rules::check_room_for(Value payload) const {

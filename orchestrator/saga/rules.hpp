@@ -88,7 +88,7 @@ class Rules {
   [[nodiscard]] const Step& step_of(Address address) const { return saga_.definition().steps[address.step]; }
   [[nodiscard]] const Task& task_of(Address address) const { return saga_.task(address); }
   [[nodiscard]] const Call& call_of(Address address) const { return task_of(address).call(address.phase); }
-  [[nodiscard]] std::uint32_t cap_of(StepIndex step) const;
+  [[nodiscard]] bool has_room(StepIndex step) const;
   [[nodiscard]] Result<> check_room_for(Value payload) const;
   [[nodiscard]] std::string kept_of(std::string_view message) const;
   [[nodiscard]] std::vector<Address> open_calls() const;
@@ -118,6 +118,7 @@ class Rules {
 
   // rollback.cpp
   void fail(Address address, const Failure& failure);
+  void get_stuck(Address address, const Cause& cause);
   void close(Address address, std::optional<Cause> cause = {});
   void roll_back(const Cause& cause);
   void unwind(StepIndex step);

@@ -36,6 +36,7 @@ struct Call {
   std::uint32_t forgiven = 0;  // Attempts made before an operator's last `retry`.
   std::uint32_t round = 0;
   std::uint32_t ticket = 0;  // Changes each time the call becomes ready, which voids its older places in the queue.
+  std::uint32_t ticket_in_flight = 0;
   Activity activity = Activity::idle;
   Verdict verdict = Verdict::none;
   bool sent = false;      // Perhaps.
@@ -49,7 +50,8 @@ struct Call {
 
   // Whether this is the attempt whose answer the call is waiting for.
   [[nodiscard]] bool awaits(const Sending& sending) const {
-    const bool waiting = activity == Activity::in_flight || activity == Activity::pending;
+    const bool waiting =
+        activity == Activity::in_flight ? ticket_in_flight == sending.ticket : activity == Activity::pending;
     return waiting && attempt == sending.attempt && round == sending.round;
   }
 
@@ -111,6 +113,8 @@ struct Task {
            });
   }
 
+  // Perhaps, in this round or an earlier one.
+  [[nodiscard]] bool compensation_has_left() const { return compensation.sent || compensation.round > 0; }
   [[nodiscard]] bool owes_compensation() const {
     const bool undone = compensation.verdict == Verdict::ok && (!mishaps || mishaps->reruns.empty());
     return compensable && effect != Effect::none && !undone;
@@ -122,6 +126,8 @@ struct Task {
     return action.verdict == Verdict::ok || (action.verdict == Verdict::closed && clear());
   }
   [[nodiscard]] bool active() const { return action.open() || compensation.open(); }
+  // It counts towards `max_parallel`. An attempt that was overtaken is still running, and its compensation may follow.
+  [[nodiscard]] bool busy() const { return active() || action.activity != Activity::idle; }
 };
 
 // Counts over tasks, kept up to date so that no decision has to visit all 10,000 items of a step.
@@ -129,12 +135,14 @@ struct Tally {
   std::int32_t unfinished = 0;
   std::int32_t unclear = 0;
   std::int32_t active = 0;
+  std::int32_t busy = 0;
   std::int32_t stuck = 0;
 
   void count(const Task& task, std::int32_t sign) {
     unfinished += task.finished() ? 0 : sign;
     unclear += task.clear() ? 0 : sign;
     active += task.active() ? sign : 0;
+    busy += task.busy() ? sign : 0;
     stuck += task.action.verdict == Verdict::stuck || task.compensation.verdict == Verdict::stuck ? sign : 0;
   }
 };

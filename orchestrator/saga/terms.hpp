@@ -89,8 +89,9 @@ struct Attempt {
 struct Sending {
   Address address;
   Attempt attempt;
-  std::uint32_t round = 0;  // Counts the times that a compensation has had to run once more.
-  bool first = false;       // No earlier sending can exist.
+  std::uint32_t round = 0;   // Counts the times that a compensation has had to run once more.
+  bool first = false;        // No earlier sending can exist.
+  std::uint32_t ticket = 0;  // Tells it from a sending of the same attempt that was handed back.
 };
 
 struct Outcome {

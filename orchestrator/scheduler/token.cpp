@@ -29,9 +29,9 @@ std::uint64_t sign(std::string_view body, const Secret& secret) {
 }  // namespace
 
 Flight write_token(std::string& text, const Secret& secret, Serial serial, std::string_view id,
-                   const saga::Sending& sending, std::uint32_t ticket) {
+                   const saga::Sending& sending) {
   const Numbers numbers{format_version,         serial,        sending.address.packed(), sending.attempt.epoch,
-                        sending.attempt.number, sending.round, sending.first ? 1U : 0U,  ticket};
+                        sending.attempt.number, sending.round, sending.first ? 1U : 0U,  sending.ticket};
   std::array<char, (std::tuple_size_v<NumberList> + 1) * (signature_digits + 1)> head;
   char* end = head.data() + signature_digits;
   for (const std::uint64_t number : std::bit_cast<NumberList>(numbers)) {
@@ -60,7 +60,8 @@ std::optional<Token> read_token(std::string_view text, const Secret& secret) {
   const saga::Sending sending{saga::Address::unpacked(numbers.address),
                               {narrow(numbers.epoch), narrow(numbers.attempt)},
                               narrow(numbers.round),
-                              numbers.first != 0};
+                              numbers.first != 0,
+                              narrow(numbers.ticket)};
   return Token{{signature, numbers.serial, sending}, {next + 1, text.end()}};
 }
 

@@ -21,9 +21,9 @@ struct Token {
   std::string_view id;
 };
 
-// Replaces `text`. The ticket keeps two tokens apart when a command was handed back and is sent again.
+// Replaces `text`.
 Flight write_token(std::string& text, const Secret& secret, Serial serial, std::string_view id,
-                   const saga::Sending& sending, std::uint32_t ticket);
+                   const saga::Sending& sending);
 
 std::optional<Token> read_token(std::string_view text, const Secret& secret);
 

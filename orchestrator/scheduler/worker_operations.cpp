@@ -85,7 +85,7 @@ std::optional<Flight> Scheduler::send(const Place& place, std::string& command) 
   if (resident == nullptr) return std::nullopt;
   const auto sending = apply(*resident, [&](Rules& rules) { return rules.send(place.ticket); });
   if (!sending) return std::nullopt;
-  const Flight flight = write_token(token_, secret_, place.serial, resident->id, *sending, place.ticket.number);
+  const Flight flight = write_token(token_, secret_, place.serial, resident->id, *sending);
   write_command(Writer{command}, resident->saga, *sending, token_, turn_.storage);
   return flight;
 }

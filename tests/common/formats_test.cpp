@@ -118,9 +118,11 @@ TEST_CASE("a token carries its sending, and no part of it can be changed") {
     const saga::Sending sent{
         any_address(), {any<saga::Epoch>(), any<std::uint32_t>()}, below<saga::Epoch>(9), any<bool>()};
     std::string text, other;
-    const scheduler::Flight flight = scheduler::write_token(text, secret, serial, id, sent, 1);
+    const scheduler::Flight flight = scheduler::write_token(text, secret, serial, id, sent);
     RC_ASSERT(is_utf8(text));
-    RC_ASSERT(scheduler::write_token(other, secret, serial, id, sent, 2).signature != flight.signature);
+    saga::Sending again = sent;
+    ++again.ticket;
+    RC_ASSERT(scheduler::write_token(other, secret, serial, id, again).signature != flight.signature);
 
     const scheduler::Token token = scheduler::read_token(text, secret).value();
     const saga::Sending& read = token.flight.sending;
