@@ -50,4 +50,15 @@ inline constexpr std::size_t subscriptions = 10'000;
 // Summaries in one page of `list`.
 inline constexpr std::size_t page_sagas = 1'000;
 
+// A full payload as JSON, with room for base64 and escapes. Other HTTP clients wait while it is parsed.
+inline constexpr std::size_t http_body_bytes = 16 * mib;
+// The request line and headers. It is held before anyone has shown a token.
+inline constexpr std::size_t http_header_bytes = 16 * kib;
+// Requests in one /v1/batch. Their replies are all held until the last one comes.
+inline constexpr std::size_t http_batch_requests = 10'000;
+// The default of --http-connections. Each may hold a header.
+inline constexpr std::size_t http_connections = 10'000;
+// Changes that a WebSocket has not read.
+inline constexpr std::size_t http_feed_bytes = 8 * mib;
+
 }  // namespace skald::limits

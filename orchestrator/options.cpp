@@ -85,7 +85,8 @@ void declare(Flags& flags, Options& options, Words& words) {
     return redis::Address::parse(url).map([&](const redis::Address& address) { store.address = address; });
   };
   flags.text("--listen ENDPOINT", words.listen, "Where clients and workers connect");
-  flags.boolean("--insecure", words.insecure, "Allow a --listen address that other machines can reach");
+  options.http.declare(flags);
+  flags.boolean("--insecure", words.insecure, "Let other machines reach --listen, or --http without a token");
   flags.texts("--sagas PATH", words.sagas, "A definition, or a folder of them, to define at start-up");
   flags.custom("--redis URL", read_redis, "redis://[user:password@]host:port[/db] or unix:///path");
   flags.text("--data DIR", words.data, "Without --redis, the folder of a private Redis");
@@ -141,6 +142,7 @@ std::variant<Options, int> read_options(int count, const char* const* arguments)
     return read_policies(options.scheduler.policies, words);
   });
   if (!checked) return flags.complain(checked.error().message);
+  if (const Result<> http = options.http.complete(words.insecure); !http) return flags.complain(http.error().message);
 
   auto definitions = read_definitions(words.sagas);
   if (!definitions) {

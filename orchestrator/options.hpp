@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "orchestrator/api/http/settings.hpp"
 #include "orchestrator/scheduler/scheduler.hpp"
 #include "orchestrator/store/settings.hpp"
 
@@ -14,6 +15,7 @@ namespace skald {
 struct Options {
   std::string listen;
   std::optional<std::filesystem::path> data;  // For a private Redis, unless `store` has an address.
+  api::http::Settings http;
   store::Settings store;
   scheduler::Settings scheduler;
   std::vector<std::shared_ptr<const definition::Definition>> definitions;

@@ -25,18 +25,21 @@ Orchestrator::Orchestrator(Options options, const StopSignals& signals)
     private_redis_.emplace(*options_.data, options_.store.durability, options_.scheduler.memory);
     options_.store.address = private_redis_->address();
   }
+  // After Redis has forked, which would inherit Asio's sockets.
+  if (options_.http.address || options_.http.collector) http_.emplace(options_.http, bridge_);
   tenure_.emplace(options_.store, wakeup_);
 }
 
 void Orchestrator::run() {
   while (true) {
-    const bool busy = tenure_->scheduler && tenure_->scheduler->has_work();
+    const bool busy = (tenure_->scheduler && tenure_->scheduler->has_work()) || (receiving() && bridge_.has_next());
     // While requests are held back, we must notice the lease running out, and then refuse them instead.
     const std::optional<Duration> idle = receiving() ? std::nullopt : std::optional<Duration>{100ms};
     if (!wait(busy ? 0ms : idle)) return hand_over();
     turn();
     if (tenure_->over) tenure_.emplace(options_.store, wakeup_);
     router_.flush();
+    bridge_.flush();
   }
 }
 
@@ -57,14 +60,28 @@ void Orchestrator::turn() {
   for (store::RedisStore::Event& event : tenure_->store.take_events()) {
     std::visit([this](auto& happened) { on(happened); }, event);
   }
+  bridge_.collect();
   if (tenure_->over) return;
   compiler_.resume();
-  for (std::size_t count = 0; count < requests_per_turn && receiving() && router_.has_next(); ++count) {
-    if (auto arrival = router_.take()) compiler_.pass(arrival->from, std::move(arrival->request));
-  }
+  receive();
   if (!scheduler) return;
   scheduler->expired(tenure_->supervisor.take_expired());
   scheduler->end_turn();
+}
+
+// The transports take turns, so that neither can shut the other out.
+void Orchestrator::receive() {
+  bool from_router = true;
+  for (std::size_t count = 0; count < requests_per_turn && receiving() && (from_router || bridge_.has_next());) {
+    if (bridge_.has_next()) {
+      bridge_.pass_next(compiler_);
+      ++count;
+    }
+    from_router = from_router && router_.has_next();
+    if (!from_router) continue;
+    if (auto arrival = router_.take()) compiler_.pass(arrival->from, std::move(arrival->request));
+    ++count;
+  }
 }
 
 void Orchestrator::handle(scheduler::Request&& request) {
@@ -93,6 +110,7 @@ void Orchestrator::hand_over() {
   tenure_->store.hand_over();
   const auto give_up = std::chrono::steady_clock::now() + 2s;
   while (!tenure_->over && std::chrono::steady_clock::now() < give_up && wait(100ms)) turn();
+  bridge_.flush();
 }
 
 void Orchestrator::on(scheduler::Recovered& recovered) {
@@ -101,8 +119,10 @@ void Orchestrator::on(scheduler::Recovered& recovered) {
   // Only at the first: later, the files could be older than what has been defined since.
   for (auto& definition : std::exchange(options_.definitions, {})) scheduler.define(std::move(definition));
   scheduler.begin_turn(wall_clock(), tenure_->store.leased());
+  bridge_.greet_new_scheduler(compiler_);
   const store::Settings& store = options_.store;
-  log::info("listening on {}; namespace {} in {}; durability {}: {}; {} unfinished sagas", router_.endpoint(),
+  const std::string also = options_.http.address ? " and " + http_->url() : "";
+  log::info("listening on {}{}; namespace {} in {}; durability {}: {}; {} unfinished sagas", router_.endpoint(), also,
             store.name_space, store.shown_as, store::durabilities.of(store.durability), promise_of(store.durability),
             scheduler.sagas_in_memory());
 }

@@ -5,6 +5,7 @@
 
 #include "common/wakeup.hpp"
 #include "orchestrator/api/compiler.hpp"
+#include "orchestrator/api/http/service.hpp"
 #include "orchestrator/api/router.hpp"
 #include "orchestrator/options.hpp"
 #include "orchestrator/store/private_redis.hpp"
@@ -34,6 +35,7 @@ class Orchestrator {
   // False after a signal to stop.
   bool wait(std::optional<Duration> patience);
   void turn();
+  void receive();
   void hand_over();
   void handle(scheduler::Request&& request);
   void report_health(scheduler::Caller& caller) const;
@@ -51,6 +53,8 @@ class Orchestrator {
   const StopSignals& signals_;
   Wakeup wakeup_;
   api::Router router_;
+  api::Bridge bridge_{wakeup_};
+  std::optional<api::http::Service> http_;
   std::optional<store::PrivateRedis> private_redis_;
   api::Compiler compiler_;
   std::optional<Tenure> tenure_;

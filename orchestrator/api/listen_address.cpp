@@ -15,11 +15,6 @@ namespace {
 constexpr std::string_view tcp = "tcp://";
 constexpr std::string_view ipc = "ipc://";
 
-bool is_loopback(const std::string& host) {
-  in_addr address{};
-  return host == "[::1]" || (inet_pton(AF_INET, host.c_str(), &address) == 1 && ntohl(address.s_addr) >> 24 == 127);
-}
-
 // ZeroMQ deletes whatever is at the path, be it a user's file or the socket of a running orchestrator.
 Result<> check_vacant(const std::string& path) {
   std::error_code ignored;
@@ -33,6 +28,11 @@ Result<> check_vacant(const std::string& path) {
 }
 
 }  // namespace
+
+bool is_loopback(const std::string& host) {
+  in_addr address{};
+  return host == "[::1]" || (inet_pton(AF_INET, host.c_str(), &address) == 1 && ntohl(address.s_addr) >> 24 == 127);
+}
 
 Result<std::string> checked_endpoint(const std::string& endpoint, bool insecure) {
   if (endpoint.starts_with(ipc)) return check_vacant(endpoint.substr(ipc.size())).map([&] { return endpoint; });

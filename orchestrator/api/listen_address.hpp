@@ -6,6 +6,9 @@
 
 namespace skald::api {
 
+// `host` is an address as in a URL, such as 127.0.0.1 or [::1].
+bool is_loopback(const std::string& host);
+
 // The endpoint as ZeroMQ wants it. One that other machines could reach is refused unless `insecure`.
 Result<std::string> checked_endpoint(const std::string& endpoint, bool insecure);
 

@@ -1,0 +1,87 @@
+#include "orchestrator/api/bridge.hpp"
+
+namespace skald::api {
+namespace {
+
+template <typename... Ops>
+bool is_one_of(const scheduler::Operation& operation) {
+  return (std::holds_alternative<Ops>(operation) || ...);
+}
+
+bool only_reads(const scheduler::Operation& operation) {
+  using namespace scheduler::op;
+  return is_one_of<Ping, Status, List, Subscribe, Definitions, Definition, Stats, Troubles, Health>(operation);
+}
+
+}  // namespace
+
+Conversation::Conversation(Bridge& bridge, Role role, std::string requests, Listener listener)
+    : bridge_{bridge},
+      requests_{std::move(requests)},
+      listener_{std::move(listener)},
+      charge_{bridge.budget_},
+      replies_{bridge.budget_} {
+  for (const Value request : Value::trusted(requests_).elements()) {
+    Result<scheduler::Operation>& operation = messages_.emplace_back(scheduler::read_message(request)).operation;
+    if (role == Role::read && operation && !only_reads(*operation)) {
+      operation = refuse(Code::forbidden, "this token may only read");
+    }
+  }
+  charge_.set(requests_.size() + messages_.size() * sizeof(scheduler::Message));
+}
+
+bool Conversation::congested() const {
+  return replies_.bytes() > limits::connection_backlog_bytes || !bridge_.budget_.allows(replies_.bytes());
+}
+
+void Conversation::deliver(std::string bytes) {
+  if (closed()) return;
+  bridge_.unflushed_.push_back({shared_from_this(), Budget::Charge{bridge_.budget_, bytes.size()}, std::move(bytes)});
+}
+
+void Conversation::ask_again(std::uint32_t slot) { bridge_.line_.push_back({shared_from_this(), slot, slot + 1}); }
+
+void Bridge::ask(std::shared_ptr<Conversation> conversation) {
+  const std::uint32_t size = conversation->size();
+  unsent_.push_back({std::move(conversation), 0, size});
+  if (unsent_.size() == 1) on_first_ask();
+}
+
+void Bridge::call_listeners() {
+  far_.clear();
+  for (const std::vector<Delivery>& batch : delivered_.take()) {
+    for (const Delivery& delivery : batch) {
+      if (!delivery.conversation->closed()) delivery.conversation->listener_(Value::trusted(delivery.bytes));
+    }
+  }
+}
+
+void Bridge::collect() {
+  for (std::vector<Ask>& batch : asked_.take()) std::ranges::move(batch, std::back_inserter(line_));
+}
+
+// Conversations take turns, so that a long batch holds up no other.
+void Bridge::pass_next(Compiler& compiler) {
+  const Ask ask = std::move(line_.front());
+  line_.pop_front();
+  if (ask.slot + 1 < ask.end) line_.push_back({ask.conversation, ask.slot + 1, ask.end});
+
+  Conversation& conversation = *ask.conversation;
+  const scheduler::Message& message = conversation.message(ask.slot);
+  scheduler::Caller caller{ask.conversation, ask.slot, message.ref};
+  if (!message.operation) return caller.refuse(message.operation.error());
+  const std::size_t mean_size = conversation.requests_.size() / conversation.size();
+  compiler.pass(&conversation, {*message.operation, std::move(caller), ask.conversation, mean_size});
+}
+
+void Bridge::greet_new_scheduler(Compiler& compiler) {
+  if (!standing_) return;
+  line_.push_front({standing_, 0, 1});
+  pass_next(compiler);
+}
+
+void Bridge::flush() {
+  if (!unflushed_.empty()) delivered_.post(std::exchange(unflushed_, {}));
+}
+
+}  // namespace skald::api

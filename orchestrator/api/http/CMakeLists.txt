@@ -1,0 +1,18 @@
+file(READ openapi.json openapi)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS openapi.json)
+file(CONFIGURE OUTPUT openapi.cpp @ONLY CONTENT [[
+#include "orchestrator/api/http/openapi.hpp"
+const std::string_view skald::api::http::openapi_document = R"json(@openapi@)json";
+]])
+
+add_library(skald_http STATIC
+  access.cpp messages.cpp routes.cpp settings.cpp translation.cpp ${CMAKE_CURRENT_BINARY_DIR}/openapi.cpp)
+target_link_libraries(skald_http
+  PUBLIC skald_api skald_flags skald_json skald_telemetry PRIVATE skald_dashboard PkgConfig::sodium PkgConfig::uriparser)
+
+# All that includes Beast, which is slow to compile: the unity build reads it once.
+find_package(Boost 1.74 REQUIRED)
+add_library(skald_http_service STATIC exporter.cpp service.cpp session.cpp watcher.cpp)
+target_compile_definitions(skald_http_service PRIVATE BOOST_BEAST_USE_STD_STRING_VIEW BOOST_ASIO_NO_TS_EXECUTORS)
+target_compile_options(skald_http_service PRIVATE -O1 $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
+target_link_libraries(skald_http_service PUBLIC skald_http PRIVATE Boost::headers)
