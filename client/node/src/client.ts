@@ -1,0 +1,164 @@
+import { randomUUID } from "node:crypto";
+
+import { note } from "./codec.js";
+import { chosenEndpoint } from "./dealer.js";
+import { SkaldError } from "./errors.js";
+import { Exchange, type Message, type Policy } from "./exchange.js";
+import { type Outcome, checked, outcomeFields } from "./outcome.js";
+import { type Page, type State, type Status, type Summary, isSettled, summaryIn } from "./replies.js";
+import { Subscription } from "./subscription.js";
+
+// A restart forgets who was waiting, and ZeroMQ does not tell of it. So a long wait is a series of short ones.
+const LONGEST_WAIT = 2000;
+
+/** Times are in milliseconds. */
+export interface ClientOptions {
+  endpoint?: string;
+  /** How long to try if no orchestrator has ever been reached. */
+  firstContact?: number;
+  /** How long to try after that. */
+  outage?: number;
+}
+
+/** Milliseconds to wait for the saga to be final or stuck; `true` is for as long as it takes. */
+export type Wait = boolean | number;
+
+export interface StartOptions {
+  id?: string;
+  meta?: Record<string, string>;
+  wait?: Wait;
+}
+
+export interface ListOptions {
+  saga?: string;
+  state?: State;
+  troubled?: boolean;
+  limit?: number;
+  cursor?: string;
+}
+
+export interface Reason {
+  reason?: string;
+}
+
+const deadlineOf = (wait: Wait = false) => (wait === true ? Infinity : performance.now() + Number(wait));
+const sliceUntil = (deadline: number) => Math.ceil(Math.max(0, Math.min(deadline - performance.now(), LONGEST_WAIT)));
+
+/** Starts and steers sagas. Calls that are in flight together share frames. A refusal rejects with a SkaldError. */
+export class Client {
+  readonly #exchange: Exchange;
+  readonly #policy: Policy;
+  readonly #untilTaken: Policy;
+  readonly #subscriptions = new Map<number | undefined, Subscription>();
+
+  constructor({ endpoint, firstContact = 2000, outage = 15_000 }: ClientOptions = {}) {
+    this.#policy = { patience: outage, firstContact, silence: 2000, resendAfter: ["unavailable"] };
+    this.#untilTaken = { ...this.#policy, resendAfter: ["unavailable", "overloaded"] };
+    this.#exchange = new Exchange(
+      chosenEndpoint(endpoint),
+      (push) => push.op === "change" && this.#subscriptions.get(push.ref)?.take(push),
+      () => this.#subscriptions.size > 0,
+    );
+  }
+
+  /** Calls that are still in flight fail with `unavailable`. */
+  close(): void {
+    for (const subscription of this.#subscriptions.values()) subscription.close();
+    this.#exchange.close();
+  }
+
+  async ping(): Promise<void> {
+    await this.#call({ op: "ping" });
+  }
+
+  async define(source: string): Promise<{ saga: string; version: number }> {
+    const { saga, version } = await this.#call({ op: "define", source });
+    return { saga: saga as string, version: version as number };
+  }
+
+  async start<Output = unknown>(saga: string, input?: unknown, options: StartOptions = {}): Promise<Summary<Output>> {
+    const deadline = deadlineOf(options.wait);
+    const id = options.id ?? randomUUID().replaceAll("-", ""); // With an id, sending it again cannot run it twice.
+    try {
+      const request = { op: "start", saga, id, input, meta: options.meta, wait: sliceUntil(deadline) };
+      const first = summaryIn<Status<Output>>(await this.#call(request));
+      // Not `start` again, which would run the saga twice if it had ended and expired meanwhile.
+      const { input: _, meta, lock, steps, ...summary } = await this.#follow(first, { op: "status", id }, deadline);
+      // With an id of our own making, `existing` can only tell of our own earlier sending.
+      return Object.assign(summary, { existing: id === options.id && first.existing === true });
+    } catch (fault) {
+      if (!(fault instanceof SkaldError)) throw fault;
+      const doubtful = fault.code === "unavailable" && this.#exchange.contacted;
+      const remark = doubtful ? `; the saga ${JSON.stringify(id)} may have started` : "";
+      throw new SkaldError(fault.code, fault.message + remark, id);
+    }
+  }
+
+  async status<Output = unknown>(id: string, options: { wait?: Wait; history?: boolean } = {}): Promise<Status<Output>> {
+    const deadline = deadlineOf(options.wait);
+    const request = { op: "status", id, history: options.history };
+    const first = summaryIn<Status<Output>>(await this.#call({ ...request, wait: sliceUntil(deadline) }));
+    return this.#follow(first, request, deadline);
+  }
+
+  async list({ saga, state, troubled, limit, cursor }: ListOptions = {}): Promise<Page> {
+    const reply = await this.#call({ op: "list", saga, state, troubled: troubled || undefined, limit, cursor });
+    return { sagas: (reply.sagas as Message[]).map(summaryIn), cursor: reply.cursor as string | undefined };
+  }
+
+  cancel(id: string, { reason }: Reason = {}): Promise<Summary> {
+    return this.#steer({ op: "cancel", id }, reason);
+  }
+
+  signal(id: string, name: string, data?: unknown, { reason }: Reason = {}): Promise<Summary> {
+    return this.#steer({ op: "signal", id, name, data }, reason);
+  }
+
+  retry(id: string, { reason }: Reason = {}): Promise<Summary> {
+    return this.#steer({ op: "retry", id }, reason);
+  }
+
+  /** It is sent only once, because a repeat could answer for the step's compensation as well. */
+  async resolve(id: string, step: string, outcome: Outcome, options: Reason & { index?: number } = {}) {
+    const { status, output, message } = outcomeFields(checked(outcome));
+    const request = { op: "resolve", id, step, index: options.index, status, output };
+    const once = { ...this.#policy, silence: Infinity, resendAfter: [] };
+    await this.ping(); // It sits out a restart, which the request itself cannot.
+    try {
+      return await this.#steer(request, options.reason ?? message, once);
+    } catch (fault) {
+      if (!(fault instanceof SkaldError) || fault.code !== "unavailable") throw fault;
+      const remark = "; it may have taken effect, so look at the saga's history before you repeat it";
+      throw new SkaldError(fault.code, fault.message + remark);
+    }
+  }
+
+  /** Answers a pending command, and resolves once that is stored. */
+  async outcome(token: string, outcome: Outcome): Promise<void> {
+    await this.#call({ op: "outcome", token, ...outcomeFields(checked(outcome)) }, this.#untilTaken);
+  }
+
+  /** Follows one saga, or all. Whatever happens after it resolves is seen. */
+  async subscribe(id?: string): Promise<Subscription> {
+    const forget = () => void this.#subscriptions.delete(subscription.ref);
+    const subscription = new Subscription(this.#exchange, this.#untilTaken, id, forget);
+    this.#subscriptions.set(subscription.ref, subscription);
+    await subscription.open();
+    return subscription;
+  }
+
+  #call(request: Message, policy = this.#policy): Promise<Message> {
+    return this.#exchange.call(request, policy);
+  }
+
+  async #steer(request: Message, reason: string | undefined, policy?: Policy): Promise<Summary> {
+    return summaryIn(await this.#call({ ...request, reason: reason && note(reason) }, policy));
+  }
+
+  async #follow<T extends Summary>(summary: T, request: Message, deadline: number): Promise<T> {
+    for (let wait; !isSettled(summary) && (wait = sliceUntil(deadline)) > 0; ) {
+      summary = summaryIn<T>(await this.#call({ ...request, wait }));
+    }
+    return summary;
+  }
+}

@@ -1,0 +1,1 @@
+../../../worker/barrier/barrier.sql
