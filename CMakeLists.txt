@@ -3,6 +3,7 @@ project(skald VERSION 0.1.0 LANGUAGES C CXX)
 
 include(cmake/settings.cmake)
 include(cmake/libraries.cmake)
+include(cmake/embed.cmake)
 
 add_subdirectory(common)
 add_subdirectory(orchestrator)

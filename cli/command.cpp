@@ -13,15 +13,16 @@ Client& Context::client() {
   return client_.emplace(std::move(*connected));
 }
 
-Result<Payload> JsonFlag::read() const {
-  if (!argument_) return Payload{};
+Result<Payload> read_json(const std::string& argument, std::string_view flag) {
   const auto as_payload = [](const std::string& msgpack) { return Payload{Data{msgpack}}; };
-  if (!argument_->starts_with('@')) return from_json(*argument_, name_).map(as_payload);
-  const std::string file = *argument_ == "@-" ? "/dev/stdin" : argument_->substr(1);
+  if (!argument.starts_with('@')) return from_json(argument, flag).map(as_payload);
+  const std::string file = argument == "@-" ? "/dev/stdin" : argument.substr(1);
   return read_file(file, json_bytes)
       .and_then([&](const std::string& text) { return from_json(text, quote(file)); })
       .map(as_payload);
 }
+
+Result<Payload> JsonFlag::read() const { return argument_ ? read_json(*argument_, name_) : Result<Payload>{}; }
 
 void JsonFlag::declare(Flags& flags, std::string_view name, std::string_view help) {
   name_ = name;

@@ -19,6 +19,7 @@ class Context {
 
   // Connects when first asked, since some subcommands need no orchestrator. Throws UsageError.
   Client& client();
+  [[nodiscard]] const ClientOptions& connection() const { return connection_; }
 
   const Output output;
 
@@ -53,7 +54,13 @@ struct Listing {
 std::vector<Listing> definition_commands();
 std::vector<Listing> saga_commands();
 std::vector<Listing> operator_commands();
+std::vector<Listing> database_commands();
+std::vector<Listing> drill_commands();
+std::vector<Listing> starter_commands();
 std::vector<Listing> demo_commands();
+
+// `argument` is JSON, @FILE or @-. `flag` names it in errors.
+Result<Payload> read_json(const std::string& argument, std::string_view flag);
 
 // A flag whose value is JSON, or names a file of it.
 class JsonFlag {

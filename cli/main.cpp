@@ -30,7 +30,8 @@ int run(int count, const char* const* arguments) {
                              format_duration(connection.first_contact), format_duration(connection.outage)));
 
   std::vector<std::pair<const Flags*, std::shared_ptr<Subcommand>>> subcommands;
-  for (const auto& group : {definition_commands(), saga_commands(), operator_commands(), demo_commands()}) {
+  for (const auto& group : {definition_commands(), saga_commands(), operator_commands(), database_commands(),
+                            drill_commands(), starter_commands(), demo_commands()}) {
     for (const auto& [name, description, subcommand] : group) {
       Flags& own = flags.subcommand(name, description);
       subcommand->declare(own);

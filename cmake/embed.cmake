@@ -1,0 +1,11 @@
+# skald_embed(TARGET FILE...) lets TARGET's sources include "NAME.inc", which is the file NAME as a string literal.
+function(skald_embed target)
+  foreach(file ${ARGN})
+    cmake_path(ABSOLUTE_PATH file NORMALIZE)
+    cmake_path(GET file FILENAME name)
+    file(READ ${file} text)
+    file(CONFIGURE OUTPUT ${name}.inc CONTENT "R\"text(@text@)text\"\n" @ONLY)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  endforeach()
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+endfunction()
