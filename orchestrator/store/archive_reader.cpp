@@ -22,6 +22,10 @@ std::int64_t room_in(const redis::Reply& memory) {
   return limit == 0 ? scheduler::Fetched{}.room : limit - limit / 10 - used;
 }
 
+void require_commit(bool held) {
+  if (!held) throw redis::Failure{"it lacks the latest commits", true};
+}
+
 Mark mark_of(const ShelfEntry::Row& row) { return {row.position, row.serial}; }
 
 bool comes_before(const Browse& browse, Mark first, Mark second) {
@@ -75,7 +79,7 @@ std::vector<std::string> ArchiveReader::journals(redis::Connection& redis, std::
   redis.queue(Command{"HGET", keys_.meta, "commit"});
   redis.queue(ask);
   if (memory != nullptr) redis.queue(Command{"INFO", "memory"});
-  if (redis.receive().number() < committed) throw redis::Failure{"it lacks the latest commits", true};
+  require_commit(redis.receive().number() >= committed);
   const redis::Reply found = redis.receive();
   if (memory != nullptr) *memory = redis.receive();
 
@@ -104,6 +108,7 @@ scheduler::Fetched ArchiveReader::fetch(redis::Connection& redis, std::uint64_t 
 
 scheduler::Browsed ArchiveReader::browse(redis::Connection& redis, std::uint64_t committed,
                                          const Browse& browse) const {
+  require_commit(holds_commit(redis, keys_, committed));
   Merged merged = read_shelves(redis, keys_, browse);
   scheduler::Browsed browsed{{}, merged.horizon};
   if (merged.rows.size() > browse.limit) {

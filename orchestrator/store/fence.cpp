@@ -33,16 +33,16 @@ if found[2] == token then
 end
 if found[3] and tonumber(found[3]) > now and found[4] ~= dead then return {'held', found[4]} end
 if not found[1] then redis.call('HSET', meta, 'format', format, 'partitions', 1, 'secret', secret) end
-redis.call('HSET', meta, 'owner', token, 'process', process, 'lease', lease_for(lease))
+redis.call('HSET', meta, 'owner', token, 'process', process, 'lease', lease_for(lease), 'inherited', found[5] or 0)
 redis.call('HINCRBY', meta, 'epoch', 1)
 return {'ok', redis.call('HINCRBY', meta, 'commit', 1)}
 )";
 
 const std::string commit_script = std::string{preamble} + R"(
 local lease, number = ARGV[2], ARGV[3]
-local found = redis.call('HMGET', meta, 'owner', 'commit')
+local found = redis.call('HMGET', meta, 'owner', 'commit', 'inherited')
 local stored = found[2] or '0'
-if found[1] ~= token then return {'deposed', stored} end
+if found[1] ~= token then return {'deposed', found[3] or '0'} end
 if stored + 1 < number + 0 then return {'behind', stored} end
 if stored + 1 == number + 0 then
   local at = 4
@@ -110,12 +110,13 @@ void Fence::commit(redis::Connection& redis) {
     const redis::Reply reply = redis.ask(recent_[next - oldest]);
     const std::string_view verdict = reply[0].text();
     const std::uint64_t stored = reply[1].number();
+    // A deposed owner is told the last commit that its successor found, since the successor's own would hide a loss.
     if (verdict == "deposed" && stored >= committed_) throw Deposed{};
     if (verdict == "deposed" || stored + 1 < oldest) {
       throw std::runtime_error{fmt::format(
-          "Redis has lost acknowledged changes: it holds commit {} of {}. Restore its data, or start the orchestrator "
+          "Redis has lost acknowledged changes: it lacks commit {}. Restore its data, or start the orchestrator "
           "again to go on from what is left",
-          stored, committed_)};
+          committed_)};
     }
     if (verdict == "behind")
       log::warning("Redis came back without {} commits; writing them again", committed_ - stored);

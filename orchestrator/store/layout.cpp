@@ -30,6 +30,10 @@ ShelfEntry::ShelfEntry(StreamEntry entry) {
   while (!entry.bytes.empty()) rows.push_back({entry.position, readable(next().natural()), readable(next().text())});
 }
 
+bool holds_commit(redis::Connection& redis, const Keys& keys, std::uint64_t number) {
+  return redis.ask(redis::Command{"HGET", keys.meta, "commit"}).number() >= number;
+}
+
 std::vector<std::string_view> drop_superseded(redis::Connection& redis, const Keys& keys,
                                               std::vector<ShelfEntry::Row>& rows) {
   std::vector<std::string_view> archived_twice;

@@ -61,6 +61,9 @@ struct ShelfEntry {
   std::vector<Row> rows;
 };
 
+// False for a Redis that has come back older, until the writer has given it the missing commits.
+bool holds_commit(redis::Connection& redis, const Keys& keys, std::uint64_t number);
+
 // Drops the rows that a later entry has superseded. Returns the ids, of those that stay, that were archived twice.
 std::vector<std::string_view> drop_superseded(redis::Connection& redis, const Keys& keys,
                                               std::vector<ShelfEntry::Row>& rows);

@@ -81,6 +81,7 @@ scheduler::Recovered RedisStore::take_over(Link& link, Fence& fence) {
     if (std::exchange(first, false)) {
       log::info("another orchestrator holds the namespace {}; standing by", settings_.name_space);
     }
+    link.proven();  // The settings have worked, and a standby is needed most after trouble in Redis.
     link.pause(standby_poll);
   }
   return link.persist([&](redis::Connection& redis) {
@@ -121,7 +122,7 @@ void RedisStore::write(const std::stop_token& stop) {
         check_due = Clock::now() + renewal;
       }
       Transaction expiry{keys_};
-      retention.expire(redis, wall_clock(), expiry);
+      retention.expire(redis, fence.committed(), wall_clock(), expiry);
       return expiry;
     });
     if (!batches.empty()) add_batches(transaction, keys_, batches);

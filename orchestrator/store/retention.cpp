@@ -18,8 +18,8 @@ void Retention::watch(const scheduler::Shelf& shelf, Time archived_at) {
   next_due_ = std::min(next_due_, due);
 }
 
-void Retention::expire(redis::Connection& redis, Time now, Transaction& transaction) {
-  if (now < next_due_) return;
+void Retention::expire(redis::Connection& redis, std::uint64_t committed, Time now, Transaction& transaction) {
+  if (now < next_due_ || !holds_commit(redis, keys_, committed)) return;
   // If Redis fails halfway the transaction is dropped, so nothing is noted until all is read.
   std::multimap<Time, std::pair<const scheduler::Shelf*, Time*>> overdue;
   for (auto& [shelf, due] : due_) {

@@ -16,7 +16,8 @@ class Retention {
   [[nodiscard]] Time next_due() const { return next_due_; }
 
   // Adds a slice of what is due. The transaction must be committed before the next call.
-  void expire(redis::Connection& redis, Time now, Transaction& transaction);
+  // It adds nothing while Redis lacks the commit `committed`, because the shelves would then mislead.
+  void expire(redis::Connection& redis, std::uint64_t committed, Time now, Transaction& transaction);
 
  private:
   [[nodiscard]] Time due_for(Time archived_at) const;
