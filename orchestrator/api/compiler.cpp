@@ -6,8 +6,9 @@ namespace {
 using scheduler::Request;
 using scheduler::op::Define;
 
+// The transport counts the bytes that a request points into.
 void charge(const Request& request, std::ptrdiff_t sign) {
-  request.caller.peer()->charge_requests(sign * static_cast<std::ptrdiff_t>(request.size + sizeof request));
+  request.caller.peer()->charge_requests(sign * static_cast<std::ptrdiff_t>(sizeof request));
 }
 
 }  // namespace

@@ -38,6 +38,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   // Too many of its requests are unanswered.
   [[nodiscard]] bool overdrawn() const;
 
+  [[nodiscard]] const std::string& routing_id() const { return routing_id_; }
   [[nodiscard]] Wire& wire() const { return wire_; }
 
   std::ptrdiff_t request_bytes = 0;

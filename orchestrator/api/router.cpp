@@ -23,6 +23,28 @@ void allow_many_connections() {
   ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+// A frame stays in memory while any of its requests waits, however small that one is; so its connection pays for it.
+// The price has a ceiling, or one large batch would have the next refused.
+class Body {
+ public:
+  Body(zmq::message_t bytes, std::shared_ptr<Connection> from) : bytes_{std::move(bytes)}, from_{std::move(from)} {
+    from_->request_bytes += price();
+  }
+  Body(const Body&) = delete;
+  Body& operator=(const Body&) = delete;
+  ~Body() { from_->request_bytes -= price(); }
+
+  [[nodiscard]] std::string_view view() const { return bytes_.to_string_view(); }
+
+ private:
+  [[nodiscard]] std::ptrdiff_t price() const {
+    return static_cast<std::ptrdiff_t>(std::min(bytes_.size(), limits::connection_backlog_bytes / 4));
+  }
+
+  zmq::message_t bytes_;
+  std::shared_ptr<Connection> from_;
+};
+
 Result<Value> parse_frame(std::string_view body) {
   const Result<Value> root = Value::parse(body);
   if (!root && body.starts_with('{')) return refuse(Code::bad_request, "the frame looks like JSON; send msgpack");
@@ -118,17 +140,19 @@ bool Router::receive_frame() {
   zmq::message_t routing_id;
   if (!socket_->receive(routing_id)) return false;
   // A message arrives whole, so its other parts are there.
-  auto part = std::make_shared<zmq::message_t>();
+  zmq::message_t part;
   Envelope envelope;
   bool plausible = true;
-  for (socket_->receive(*part); part->more(); socket_->receive(*part)) {
-    plausible = plausible && envelope.size() < envelope_frames && part->size() <= envelope_frame_bytes;
-    if (plausible) envelope.push_back(part->to_string());
+  for (socket_->receive(part); part.more(); socket_->receive(part)) {
+    plausible = plausible && envelope.size() < envelope_frames && part.size() <= envelope_frame_bytes;
+    if (plausible) envelope.push_back(part.to_string());
   }
-  const std::string_view body = part->to_string_view();
+  forget_the_idle();
+  std::shared_ptr<Connection> connection = connection_for(routing_id.to_string());
   if (plausible) {
-    open_frame(routing_id.to_string(), std::move(envelope), std::move(part), body);
-  } else if (auto connection = connection_for(routing_id.to_string()); !connection->deaf()) {
+    const auto body = std::make_shared<const Body>(std::move(part), connection);
+    open_frame(std::move(connection), std::move(envelope), body, body->view());
+  } else if (!connection->deaf()) {
     envelope.resize(!envelope.empty() && envelope.front().empty() ? 1 : 0);
     Caller{std::make_shared<Exchange>(std::move(connection), envelope, std::nullopt), 0, {}}.refuse(
         {Code::bad_request, "a message must be one frame, and this has several"});
@@ -136,10 +160,8 @@ bool Router::receive_frame() {
   return true;
 }
 
-void Router::open_frame(const std::string& routing_id, Envelope envelope, std::shared_ptr<const void> storage,
+void Router::open_frame(std::shared_ptr<Connection> connection, Envelope envelope, std::shared_ptr<const void> storage,
                         std::string_view body) {
-  forget_the_idle();
-  std::shared_ptr<Connection> connection = connection_for(routing_id);
   const bool is_req = std::ranges::any_of(envelope, &std::string::empty);
   const bool deaf = connection->deaf();
   if (deaf && is_req) return;
@@ -152,7 +174,7 @@ void Router::open_frame(const std::string& routing_id, Envelope envelope, std::s
     peer = std::make_shared<Exchange>(std::move(connection), std::move(envelope), batch_size);
   } else {
     connection->sends_batches = connection->sends_batches || batched;
-    peer = stream_for(routing_id, std::move(connection), std::move(envelope));
+    peer = stream_for(std::move(connection), std::move(envelope));
   }
   if (root) {
     const Children<Value> messages = batched ? root->elements() : Children<Value>{root->bytes(), 1};
@@ -170,10 +192,9 @@ std::shared_ptr<Connection> Router::connection_for(const std::string& routing_id
 }
 
 // Behind a proxy, several peers share a connection, and their envelopes tell them apart.
-std::shared_ptr<Stream> Router::stream_for(const std::string& routing_id, std::shared_ptr<Connection> connection,
-                                           Envelope envelope) {
+std::shared_ptr<Stream> Router::stream_for(std::shared_ptr<Connection> connection, Envelope envelope) {
   std::string route;
-  Writer{route}.binary(routing_id);
+  Writer{route}.binary(connection->routing_id());
   for (const std::string& part : envelope) Writer{route}.binary(part);
   std::shared_ptr<Stream>& stream = streams_[route];
   if (!stream || stream->closed()) stream = std::make_shared<Stream>(std::move(connection), std::move(envelope));
