@@ -1,0 +1,3 @@
+saga: patient
+steps:
+  - {name: wait, signal: go}

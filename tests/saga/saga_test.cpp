@@ -1,0 +1,158 @@
+#include <sstream>
+
+#include <catch2/catch.hpp>
+#include <fmt/format.h>
+
+#include "common/limits.hpp"
+#include "tests/saga/transcript.hpp"
+#include "tests/support/surroundings.hpp"
+
+namespace skald::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+const fs::path folder = source_folder() / "tests/saga/transcripts";
+
+struct Order : Transcript {
+  Order() { define(contents_of(folder / "order.yaml")); }
+};
+
+std::string single_spaced(std::string_view text) {
+  std::istringstream words{std::string{text}};
+  std::string joined;
+  for (std::string word; words >> word;) joined += (joined.empty() ? "" : " ") + word;
+  return joined;
+}
+
+// Nothing if the line came true.
+std::string mismatch_in(Transcript& transcript, std::string_view line) {
+  constexpr std::string_view arrow = "→";
+  const std::size_t split = line.find(arrow);
+  const std::string expected = split == std::string_view::npos ? "" : single_spaced(line.substr(split + arrow.size()));
+  try {
+    const std::string actual = transcript.play(line.substr(0, split));
+    return actual == expected ? "" : fmt::format("expected: {}\n  actual: {}", expected, actual);
+  } catch (const std::exception& failure) {
+    return failure.what();
+  }
+}
+
+// A transcript ends at its first mismatch, since the lines after it would only add noise.
+void play_file(const fs::path& file) {
+  std::istringstream lines{contents_of(file)};
+  std::vector<std::string> for_all;
+  std::optional<Order> transcript;
+  std::string source, title;
+  int number = 0;
+  for (std::string line; ++number, std::getline(lines, line);) {
+    if (line.starts_with('|')) {
+      source += line.substr(1) + '\n';
+      continue;
+    }
+    if (title.empty() && !source.empty()) for_all.push_back(source);
+    if (transcript && !source.empty()) transcript->define(source);
+    source.clear();
+    if (line.starts_with("==")) {
+      title = line;
+      transcript.emplace();
+      for (const std::string& shared : for_all) transcript->define(shared);
+    } else if (transcript && !line.empty() && !line.starts_with('#')) {
+      const std::string mismatch = mismatch_in(*transcript, line);
+      INFO(fmt::format("{}:{}\n{}\n{}\n{}", file.string(), number, title, line, mismatch));
+      CHECK(mismatch.empty());
+      if (!mismatch.empty()) transcript.reset();
+    }
+  }
+  CHECK_FALSE(title.empty());
+}
+
+TEST_CASE("transcripts") {
+  std::set<fs::path> files{fs::directory_iterator{folder}, {}};
+  std::erase_if(files, [](const fs::path& file) { return file.extension() != ".txt"; });
+  REQUIRE_FALSE(files.empty());
+  for (const fs::path& file : files) {
+    DYNAMIC_SECTION(file.stem().string()) { play_file(file); }
+  }
+}
+
+TEST_CASE_METHOD(Order, "a transcript that is wrong is noticed") {
+  CHECK(mismatch_in(*this, "start order → payment.charge #1") ==
+        "expected: payment.charge #1\n  actual: stock.reserve #1");
+  CHECK_FALSE(mismatch_in(*this, "ok stock.reserve").empty());
+  CHECK_FALSE(mismatch_in(*this, "ok stock.release").empty());
+}
+
+std::size_t stored_bytes(Rig& rig) {
+  scheduler::MemoryStore copy = rig.store();
+  return copy.take_over(0).sagas.begin()->second.journal.size();
+}
+
+TEST_CASE_METHOD(Order, "a saga that goes round for ever keeps a bounded journal") {
+  const auto round = GENERATE(values<std::vector<std::string>>({
+      {"error stock.release message=down", "retry"},
+      {"failed stock.release message=down", "retry reason=again"},
+      {"pending stock.release", "extend stock.release", "resolve reserve failed", "retry"},
+  }));
+  for (const char* line : {"start order", "ok stock.reserve", "failed payment.charge"}) play(line);
+  std::size_t early = 0, late = 0;
+  for (int count = 0; count < 1'000; ++count) {
+    for (const std::string& line : round) play(line);
+    std::size_t& largest = count < 200 ? early : late;
+    largest = std::max(largest, stored_bytes(rig()));
+  }
+  CHECK(late < early * 5 / 4);
+  CHECK(play("restart").empty());
+  CHECK(play("later") == "stock.release #1001");
+  CHECK(play("ok stock.release") == "compensated");
+}
+
+TEST_CASE_METHOD(Order, "a long-lived saga pins neither the log nor finished sagas") {
+  play("start order input=kept");
+  play("pending stock.reserve");
+  std::size_t longest = 0;
+  for (int count = 0; count < 40; ++count) {
+    play(fmt::format("{}: start order input=1MiB", count));
+    play(fmt::format("{}: failed stock.reserve", count));
+    longest = std::max(longest, rig().store().log_bytes());
+  }
+  CHECK(longest < 5 * limits::mib);
+  CHECK(rig().sagas_in_memory() == 1);
+  play("restart");
+  CHECK(play("status input steps.0.state") == "kept, pending");
+}
+
+TEST_CASE_METHOD(Order, "each takes 10,000 items, and one more fails its step") {
+  define("{saga: many, steps: [{name: all, action: look, read_only: true, each: '${input}', max_parallel: 1}]}");
+  const auto items = [](std::size_t count) { return fmt::format("[{}]", fmt::join(std::vector<int>(count), ",")); };
+  CHECK(play("start many input=" + items(10'000)) == "look[0] #1");
+  CHECK(play("b: start many input=" + items(10'001)) == "b: compensated");
+  CHECK(play("b: status cause.code cause.message") ==
+        "too_large, cannot evaluate each: it has 10001 items; the limit is 10000");
+}
+
+TEST_CASE_METHOD(Order, "an action is not starved by a run of compensations") {
+  define("{saga: many, steps: [{name: all, action: do, compensation: undo, each: '${input}'}]}");
+  play(fmt::format("start many input=[{}]", fmt::join(std::vector<int>(200), ",")));
+  for (int index = 0; index < 199; ++index) play(fmt::format("ok do[{}]", index));
+  play("hello capacity=0");
+  play("failed do[199]");
+  play("b: start order");
+  std::string sent = play("hello capacity=1");
+  int compensations = 0;
+  for (; sent.starts_with("undo"); ++compensations) sent = play("ok " + sent);
+  CHECK(sent == "b: stock.reserve #1");
+  CHECK((compensations > 0 && compensations < 100));
+}
+
+TEST_CASE_METHOD(Order, "starts are refused while unfinished sagas fill the memory that they may have") {
+  rig().settings.memory = 5 * limits::mib;
+  play("restart");
+  CHECK(play("start order input=3MiB") == "stock.reserve #1");
+  CHECK(play("b: start order input=3MiB") == "overloaded");
+  CHECK(play("failed stock.reserve") == "compensated");
+  CHECK(play("b: start order input=3MiB") == "b: stock.reserve #1");
+}
+
+}  // namespace
+}  // namespace skald::test
