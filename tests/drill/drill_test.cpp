@@ -86,7 +86,8 @@ TEST_CASE_METHOD(Ground, "a branch that the input does not take is shown as not 
 
 TEST_CASE_METHOD(Ground, "the shop without its barrier fails, and later paths are not blamed for the damage") {
   const std::string report = outcome_of(shop("order.yaml", basket, false));
-  CHECK_THAT(report, StartsWith("1: ") && Contains("(plain path) - completed ok") && Contains("FAILED create: lost answer"));
+  CHECK_THAT(report,
+             StartsWith("1: ") && Contains("(plain path) - completed ok") && Contains("FAILED create: lost answer"));
   CHECK_THAT(report, Contains("reserve[0] compensation with no action compensated FAILED") &&
                          Contains("it is not so that every unit delivered is on the shelf or reserved") &&
                          Contains("have stayed wrong since 'reserve[0]: compensation with no action'") &&
@@ -262,12 +263,19 @@ TEST_CASE_METHOD(Ground, "wrong usage exits with 2") {
   CHECK_THAT(drill(take_and_pay, flags), StartsWith("2: ") && Contains("--check is required"));
 }
 
-TEST_CASE_METHOD(Ground, "each starter passes its drill, and is never overwritten") {
+TEST_CASE_METHOD(Ground, "each starter passes its drill, fails it when spoilt, and is never overwritten") {
   const std::string language = GENERATE("cpp", "python", "node");
   const auto home = folder / "it's new";
   const Words make{program("skald"), "new", language, home};
   REQUIRE_THAT(outcome_of(make), StartsWith("0: "));
   CHECK_THAT(outcome_of({home / "drill"}), StartsWith("0: ") && Contains("Paths of transfer: 14 passed, 0 failed"));
+
+  const auto source = home / (language == "cpp" ? "bank.cpp" : language == "node" ? "bank.js" : "bank.py");
+  std::string handlers = contents_of(source);
+  constexpr std::string_view refund = "guard(refund)";
+  write_file(source, handlers.replace(handlers.find(refund), refund.size(), "guard(debit)"));
+  CHECK_THAT(outcome_of({home / "drill"}),
+             StartsWith("1: ") && Contains("0 should have moved") && Contains("-500 and 0"));
 
   std::filesystem::remove(home / "README.md");
   write_file(home / "transfer.yaml", "mine");
