@@ -21,12 +21,11 @@ Orchestrator::Orchestrator(Options options, const StopSignals& signals)
       router_{options_.listen},
       compiler_{wakeup_, [this](scheduler::Request&& request) { handle(std::move(request)); }} {
   options_.scheduler.orchestrators = {router_.endpoint()};
+  if (options_.http.address || options_.http.collector) http_.emplace(options_.http, bridge_);
   if (options_.data) {
     private_redis_.emplace(*options_.data, options_.store.durability, options_.scheduler.memory);
     options_.store.address = private_redis_->address();
   }
-  // After Redis has forked, which would inherit Asio's sockets.
-  if (options_.http.address || options_.http.collector) http_.emplace(options_.http, bridge_);
   tenure_.emplace(options_.store, wakeup_);
 }
 

@@ -159,7 +159,7 @@ Result<> add_query(Parameters& parameters, const Route& route, const Target& tar
     if (std::ranges::find(known, name) == known.end()) {
       return refuse(Code::bad_request, "unknown query parameter {}{}", quote(name), suggestion(name, known));
     }
-    if (!value.empty()) parameters.emplace_back(name, value);
+    parameters.emplace_back(name, value);
   }
   return {};
 }

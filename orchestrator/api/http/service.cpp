@@ -2,6 +2,8 @@
 
 #include <thread>
 
+#include <fcntl.h>
+
 #include "common/log.hpp"
 #include "orchestrator/api/http/site.hpp"
 // After site.hpp, for Asio's sake.
@@ -9,8 +11,14 @@
 #include <boost/asio/steady_timer.hpp>
 
 namespace skald::api::http {
+namespace {
 
 using namespace std::chrono_literals;
+
+// Asio does not ask for this, and a private Redis that is started again would hold our connections open.
+void keep_from_children(int descriptor) { ::fcntl(descriptor, F_SETFD, FD_CLOEXEC); }
+
+}  // namespace
 
 class Service::Thread {
  public:
@@ -42,6 +50,7 @@ class Service::Thread {
       throw std::runtime_error{
           fmt::format("cannot listen on http://{}:{}: {}", address.host, address.port, failure.code().message())};
     }
+    keep_from_children(acceptor_.native_handle());
     // Connections inherit these. Keep-alive finds the machine that vanishes while it waits for a saga.
     acceptor_.set_option(Tcp::no_delay{true});
     acceptor_.set_option(Socket::keep_alive{true});
@@ -49,13 +58,17 @@ class Service::Thread {
     url = fmt::format("http://{}:{}", address.host, acceptor_.local_endpoint().port());
   }
 
-  // At the limit, or out of descriptors, newcomers wait in the kernel's queue until a tick finds room.
+  // Those past the limit are accepted only to be told so. If even they are too many, or descriptors run out, newcomers
+  // wait in the kernel's queue until a tick finds room.
   void accept() {
-    if (accepting_ || !acceptor_.is_open() || site_.tally.connections >= site_.settings.connections) return;
+    constexpr std::size_t being_refused = 1'000;
+    const bool full = site_.tally.connections >= site_.settings.connections + being_refused;
+    if (accepting_ || full || !acceptor_.is_open()) return;
     accepting_ = true;
     acceptor_.async_accept([this](beast::error_code error, Socket socket) {
       accepting_ = false;
       if (error) return;
+      keep_from_children(socket.native_handle());
       serve_requests(site_, std::move(socket));
       accept();
     });

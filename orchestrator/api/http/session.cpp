@@ -74,7 +74,9 @@ class Session final : public Visitor, public std::enable_shared_from_this<Sessio
 
   void begin() {
     site_.visitors.insert(shared_from_this());
-    read_head();
+    if (site_.tally.connections <= site_.settings.connections) return read_head();
+    parser_.emplace();
+    respond(error_response({Code::overloaded, "the limit of --http-connections is reached; try again later"}));
   }
 
   void tick() override {
@@ -107,6 +109,9 @@ class Session final : public Visitor, public std::enable_shared_from_this<Sessio
     auto verdict = admit(head_of(parser_->get()), site_.settings);
     if (auto* response = std::get_if<Response>(&verdict)) return respond(std::move(*response));
     admitted_ = std::get<Admitted>(std::move(verdict));
+    if (!parser_->is_done() && admitted_->route->method != "POST") {
+      return respond(error_response({Code::bad_request, "only a POST may have a body"}));
+    }
     if (parser_->is_done() || !beast::iequals(parser_->get()[field::expect], "100-continue")) return read_body({});
     static constexpr std::string_view go_on = "HTTP/1.1 100 Continue\r\n\r\n";
     asio::async_write(socket_, Parts{asio::buffer(go_on)}, then(&Session::read_body));
@@ -115,8 +120,8 @@ class Session final : public Visitor, public std::enable_shared_from_this<Sessio
   void read_body(error_code error) {
     if (error) return fail(error);
     const std::string& body = parser_->get().body();
-    charge_.set(body.size());
-    if (!site_.bridge.budget().allows(body.size())) {
+    charge_.set(parser_->content_length().value_or(body.size()));
+    if (!site_.bridge.budget().allows(charge_.bytes())) {
       return respond(
           error_response({Code::overloaded, "other clients' requests and unread responses fill the memory"}));
     }
@@ -162,8 +167,7 @@ class Session final : public Visitor, public std::enable_shared_from_this<Sessio
   void respond(Response response) {
     end_inquiry();
     ++site_.tally.responses[response.status];
-    const bool crowded = site_.tally.connections >= site_.settings.connections;
-    keep_alive_ = parser_->is_done() && parser_->keep_alive() && !crowded && !site_.stopping;
+    keep_alive_ = parser_->is_done() && parser_->keep_alive() && !site_.stopping;
     header_ = header_of(response, keep_alive_);
     if (parser_->get().method() != beast::http::verb::head) body_ = std::move(response.body);
     parser_.reset();

@@ -49,7 +49,7 @@ Result<Address> read_address(const std::string& text) {
 Result<Collector> read_collector(const std::string& text) {
   auto url = read_url(text, "80");
   // The text is not repeated, since it may hold a password.
-  if (!url) return refuse(Code::bad_request, "it must be like http://127.0.0.1:4318, with no TLS or password");
+  if (!url) return refuse(Code::bad_request, "--otlp must be like http://127.0.0.1:4318, with no TLS or password");
   if (!url->path.starts_with('/') || url->path == "/") url->path = "/v1/traces";
   return *url;
 }
@@ -92,8 +92,8 @@ std::optional<Role> Tokens::role_of(std::string_view token) const {
 }
 
 void Settings::declare(Flags& flags) {
-  const auto into = [](auto& target, auto read) {
-    return [&target, read](const std::string& text) { return read(text).map([&](auto value) { target = value; }); };
+  const auto http = [this](const std::string& text) {
+    return read_address(text).map([&](const Address& read) { address = read; });
   };
   const auto token_file = [this](Role role) {
     return [this, role](const std::string& path) {
@@ -102,18 +102,23 @@ void Settings::declare(Flags& flags) {
       });
     };
   };
-  flags.custom("--http ADDRESS", into(address, read_address),
-               "Serve the HTTP API and dashboard at HOST:PORT, or a port");
+  flags.custom("--http ADDRESS", http, "Serve the HTTP API and dashboard at HOST:PORT, or a port");
   flags.custom("--http-token-file FILE", token_file(Role::full), "Bearer tokens that may do all; or SKALD_HTTP_TOKEN");
   flags.custom("--http-read-token-file FILE", token_file(Role::read),
                "Bearer tokens that may only read; or SKALD_HTTP_READ_TOKEN");
   flags.texts("--http-host NAME", hosts, "A name by which a proxy or browser reaches --http");
   flags.duration("--http-timeout DURATION", timeout, "For an HTTP client to send a request, or to read a response");
   flags.number("--http-connections COUNT", connections, 1, limits::waiters, "At most so many HTTP connections at once");
-  flags.custom("--otlp URL", into(collector, read_collector), "Send finished sagas' spans to this OTLP/HTTP collector");
+  flags.text("--otlp URL", collector_url, "Send finished sagas' spans to this OTLP/HTTP collector");
 }
 
 Result<> Settings::complete(bool insecure) {
+  if (!collector_url.empty()) {
+    const Result<Collector> read = read_collector(collector_url);
+    if (!read) return pass_on(read);
+    collector = *read;
+  }
+  if (timeout == Duration{}) return refuse(Code::bad_request, "--http-timeout is zero");
   if (!address) return {};
   for (const auto& [variable, role] :
        {std::pair{"SKALD_HTTP_TOKEN", Role::full}, {"SKALD_HTTP_READ_TOKEN", Role::read}}) {
@@ -121,7 +126,6 @@ Result<> Settings::complete(bool insecure) {
     if (text == nullptr) continue;
     if (Result<> added = tokens.add(text, role, variable); !added) return added;
   }
-  if (timeout == Duration{}) return refuse(Code::bad_request, "--http-timeout is zero");
   if (insecure || !tokens.empty() || is_loopback(address->host)) return {};
   return refuse(
       Code::forbidden,

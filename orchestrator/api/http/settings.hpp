@@ -43,10 +43,12 @@ struct Settings {
   Tokens tokens;
   Duration timeout = std::chrono::seconds{60};
   std::size_t connections = limits::http_connections;
+  std::string collector_url;
   std::optional<Collector> collector;
 
   void declare(Flags& flags);
-  // After the flags are parsed: adds the tokens in variables, and refuses an address that would be open to all.
+  // After the flags are parsed: reads the URL and the tokens in variables, and refuses an address that would be open to
+  // all.
   Result<> complete(bool insecure);
 };
 

@@ -30,9 +30,13 @@ class Gathering {
   std::size_t count_ = 0;
 };
 
+bool holds_text(std::string_view name) {
+  return name != "wait" && name != "history" && name != "troubled" && name != "limit" && name != "version";
+}
+
 // Msgpack for a parameter. One that should be a number or a truth, and is not, stays text, and is refused as that.
 std::string typed(std::string_view name, std::string_view text) {
-  if (name == "wait" || name == "history" || name == "troubled" || name == "limit" || name == "version") {
+  if (!holds_text(name)) {
     if (Result<std::string> value = from_json(text, name)) return std::move(*value);
   }
   std::string value;
@@ -45,7 +49,7 @@ Result<std::string> fields_in(const Admitted& request, std::string_view body) {
   MapWriter writer{fields};
   if (request.route->op == "define" && split(request.head.content_type, ";").front().ends_with("yaml")) {
     writer.field("source", body);
-  } else if (!body.empty() && request.route->method == "POST") {
+  } else if (!body.empty()) {
     return from_json(body, "the body");
   }
   return fields;
@@ -58,7 +62,8 @@ std::string_view unquoted(std::string_view key) {
 
 // Nothing if `meta` is to stay as it is. A malformed `traceparent` is ignored, as its standard asks.
 std::optional<std::string> meta_with_trace(Value meta, const Head& head) {
-  if (!telemetry::read_traceparent(head.traceparent) || meta.find("traceparent")) return std::nullopt;
+  const bool valid = telemetry::read_traceparent(head.traceparent) && is_utf8(head.traceparent);
+  if (!valid || meta.find("traceparent")) return std::nullopt;
   if (!meta.is_nil() && meta.type() != Type::map) return std::nullopt;
   Gathering entries;
   for (const Entry& entry : meta.entries()) entries.add(entry);
@@ -87,6 +92,7 @@ Result<std::string> translate(const Admitted& request, std::string_view body) {
 
   Gathering message;
   for (const auto& [name, text] : outside) {
+    if (text.empty() && holds_text(name)) continue;  // As a form sends a blank field.
     const std::string value = typed(name, text);
     if (fields[name].is_nil()) {
       message.add(name, Value::trusted(value));

@@ -32,7 +32,9 @@ class Watcher final : public Visitor, public std::enable_shared_from_this<Watche
   void tick() override {
     if (writing_ && Clock::now() > deadline_) return close();
     // A takeover forgets subscriptions and tells nobody.
-    if (subscribed_ && !ending_ && !std::exchange(renewing_, true)) site_.bridge.ask(feed_);
+    if (ending_ || Clock::now() < renew_at_) return;
+    renew_at_ = Clock::time_point::max();
+    site_.bridge.ask(feed_);
   }
 
   void dismiss() override { subscribed_ ? end({websocket::going_away, "the orchestrator is stopping"}) : close(); }
@@ -47,9 +49,9 @@ class Watcher final : public Visitor, public std::enable_shared_from_this<Watche
 
   void on_message(Value message) {
     if (message["op"].text() == "change") return show(message);
+    renew_at_ = Clock::now() + std::chrono::seconds{1};
     if (!subscribed_) return on_subscribed(message);
-    renewing_ = false;
-    if (message["existing"].is_nil()) end({websocket::service_restart, "changes may have been missed"});
+    if (message["existing"].is_nil()) end({websocket::going_away, "changes may have been missed"});
   }
 
   void on_subscribed(Value reply) {
@@ -86,7 +88,7 @@ class Watcher final : public Visitor, public std::enable_shared_from_this<Watche
 
   void show(Value summary) {
     if (unread_.bytes() > limits::http_feed_bytes || !site_.bridge.budget().allows(unread_.bytes())) {
-      return end({websocket::try_again_later, "changes went unread"});
+      return end({websocket::policy_error, "changes went unread"});
     }
     frames_.push_back(to_json(Value::trusted(without(summary, {"ok", "op"}))).value_or("{}"));
     unread_.set(unread_.bytes() + frames_.back().size());
@@ -131,9 +133,9 @@ class Watcher final : public Visitor, public std::enable_shared_from_this<Watche
   beast::flat_buffer ignored_;
   std::optional<websocket::close_reason> ending_;
   Clock::time_point deadline_;
+  Clock::time_point renew_at_ = Clock::time_point::max();
   bool of_one_saga_ = false;
   bool subscribed_ = false;
-  bool renewing_ = false;
   bool writing_ = false;
 };
 

@@ -1,0 +1,149 @@
+// Starts over HTTP, and what watching costs.
+#include <array>
+#include <future>
+
+#include <arpa/inet.h>
+#include <poll.h>
+
+#include "tests/bench/bench.hpp"
+#include "tests/bench/load.hpp"
+
+namespace skald::bench {
+namespace {
+
+// A kept-alive connection. A full HTTP client would take more of the machine than the server does.
+class KeptAlive {
+ public:
+  explicit KeptAlive(int port) : socket_{::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "cannot make a socket"} {
+    const sockaddr_in address{AF_INET, htons(static_cast<std::uint16_t>(port)), {htonl(INADDR_LOOPBACK)}};
+    expect(::connect(descriptor(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0, "it connects");
+  }
+
+  [[nodiscard]] int descriptor() const { return socket_.get(); }
+
+  void send(std::string_view method, std::string_view target, std::string_view body = {}) const {
+    const std::string request = fmt::format("{} {} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {}\r\n\r\n{}", method,
+                                            target, body.size(), body);
+    expect(::send(descriptor(), request.data(), request.size(), MSG_NOSIGNAL) == std::ssize(request),
+           "a request leaves");
+  }
+
+  // The response, which must be a success.
+  [[nodiscard]] std::string receive() const {
+    constexpr std::string_view length = "Content-Length: ";
+    std::string response;
+    for (std::size_t size = SIZE_MAX; response.size() < size;) {
+      std::array<char, 16 * limits::kib> part;
+      const ssize_t count = ::recv(descriptor(), part.data(), part.size(), 0);
+      if (count <= 0) throw std::runtime_error{"the server closed a connection"};
+      response.append(part.data(), count);
+      if (const std::size_t end = response.find("\r\n\r\n"); end != std::string::npos) {
+        size = end + 4 + std::stoul(response.substr(response.find(length) + length.size(), 20));
+      }
+    }
+    if (!response.starts_with("HTTP/1.1 20")) throw std::runtime_error{response};
+    return response;
+  }
+
+ private:
+  Descriptor socket_;
+};
+
+struct HttpRig {
+  HttpRig() {
+    rig.add_noop_worker();
+    must(rig.client.define(order_definition()));
+  }
+
+  int port = test::free_port();
+  Rig rig{{"--http", std::to_string(port)}};
+};
+
+// Each connection starts a saga, and another as soon as that is acknowledged. The sagas run meanwhile.
+void time_http_starts(std::size_t connections, bool wait) {
+  constexpr double seconds = 3;
+  HttpRig http;
+  std::vector<KeptAlive> clients;
+  std::vector<pollfd> watched;
+  std::size_t started = 0, answered = 0;
+  const auto start = [&](const KeptAlive& client) {
+    client.send("POST", "/v1/sagas",
+                fmt::format(R"({{"saga":"order","id":"{}","wait":{},"input":{{"customer":4711,"note":"{:n<78}"}}}})",
+                            started++, wait, ""));
+  };
+  while (clients.size() < connections) watched.push_back({clients.emplace_back(http.port).descriptor(), POLLIN, 0});
+
+  const Stopwatch clock;
+  for (const KeptAlive& client : clients) start(client);
+  while (clock.seconds() < seconds) {
+    expect(::poll(watched.data(), watched.size(), static_cast<int>(test::patience.count())) > 0, "a response comes");
+    for (std::size_t index = 0; index < connections; ++index) {
+      if (watched[index].revents == 0) continue;
+      const bool as_expected = clients[index].receive().find(wait ? "completed" : "running") != std::string::npos;
+      if (!as_expected) throw std::runtime_error{"a saga is in the wrong state"};
+      ++answered;
+      start(clients[index]);
+    }
+  }
+  report(fmt::format("{} connections{}", connections, wait ? ", waiting for the end" : ""),
+         "{:.0f} starts a second, {:.0f} us of the orchestrator's CPU each",
+         static_cast<double>(answered) / clock.seconds(),
+         cpu_seconds(http.rig.stack.orchestrator()) * 1e6 / static_cast<double>(answered));
+}
+
+const Benchmark http_starts{"http-starts", [] {
+                              for (const std::size_t connections : {16, 64, 256}) time_http_starts(connections, false);
+                              time_http_starts(256, true);
+                            }};
+
+// As an open dashboard does, and a scraper far keener than is usual.
+void watch_as_an_operator(int port, std::future<void> over) {
+  const KeptAlive client{port};
+  const auto get = [&](std::string_view target) {
+    client.send("GET", target);
+    expect(!client.receive().empty(), "a view comes");
+  };
+  for (int second = 0; over.wait_for(std::chrono::seconds{second > 0 ? 1 : 0}) == std::future_status::timeout;
+       ++second) {
+    get("/v1/stats");
+    get("/metrics");
+    if (second % 2 != 0) continue;
+    get("/v1/troubles");
+    get("/v1/sagas?limit=100");
+  }
+}
+
+struct Sample {
+  double per_second;
+  double cpu_us;
+};
+
+Sample sample_throughput(bool watched) {
+  HttpRig http;
+  std::future<void> watcher;
+  std::promise<void> over;
+  if (watched) watcher = std::async(std::launch::async, watch_as_an_operator, http.port, over.get_future());
+  const Speed speed = drive(http.rig.stack.endpoint(), {});
+  over.set_value();
+  if (watched) watcher.get();
+  return {speed.per_second, cpu_seconds(http.rig.stack.orchestrator()) * 1e6 / static_cast<double>(speed.finished)};
+}
+
+void time_watching() {
+  constexpr int rounds = 5;
+  std::vector<double> alone, watched, cpu_alone, cpu_watched;
+  for (int round = 0; round < rounds; ++round) {
+    for (const bool with_operator : {round % 2 == 0, round % 2 != 0}) {
+      const Sample sample = sample_throughput(with_operator);
+      (with_operator ? watched : alone).push_back(sample.per_second);
+      (with_operator ? cpu_watched : cpu_alone).push_back(sample.cpu_us);
+    }
+  }
+  report("sagas a second, with a dashboard and a scraper", "{:.0f}, against {:.0f}: a cost of {:.1f}%", median(watched),
+         median(alone), 100 * (1 - median(watched) / median(alone)));
+  report("orchestrator's CPU a saga", "{:.2f} us, against {:.2f}", median(cpu_watched), median(cpu_alone));
+}
+const Benchmark watching{"watching", time_watching};
+
+}  // namespace
+}  // namespace skald::bench
