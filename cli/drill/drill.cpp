@@ -18,6 +18,7 @@ Verdict try_plain_path(const Brief& brief, Workers& workers) {
   needed.push_back(brief.check);
   const Result<> present = workers.expect(needed);
   if (present) return Trial{brief, {}, workers}.run();
+  if (present.error().code != Code::not_found) return {.findings = {{present.error().message}}};
   return {.findings = {{present.error().message,
                         "Each handler that the definition names, and the check, needs a --plugin or a worker that "
                         "connects to --listen within --patience."}}};

@@ -71,7 +71,16 @@ void Trial::judge_ending() {
          "The drill needs an --input, and data, with which the saga completes.");
   } else if (fault_ != Fault::none && !struck_) {
     find(fmt::format("the saga did not come to this step, as it had on the plain path: {}", cause()), used_up_fix);
+  } else if (refused_unbidden()) {
+    find(fmt::format("a step that accepted the plain path rolled this one back: {}", cause()), used_up_fix);
   }
+}
+
+// Such a rollback would hide what the fault has done. Without an optional step, though, a later one may well refuse.
+bool Trial::refused_unbidden() const {
+  const Value why = status()["cause"];
+  if (why["code"].text() != "failed" || target_.step->optional) return false;
+  return fault_ != Fault::refusal || why["step"].text() != target_.step->name;
 }
 
 void Trial::check() {

@@ -59,6 +59,7 @@ class Trial {
   void judge_refusal(const Order& order, const Answer& answer);
   void judge_error(const Order& order, const Answer& answer);
   void judge_ending();
+  [[nodiscard]] bool refused_unbidden() const;
   void check();
 
   template <typename... Parts>

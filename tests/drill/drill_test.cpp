@@ -121,6 +121,12 @@ TEST_CASE_METHOD(Ground, "each flaw of a handler fails just the paths that expos
   for (const std::string& path : paths) CHECK_THAT(report, Contains("FAILED a: " + path + " (saga drill-"));
 }
 
+TEST_CASE_METHOD(Ground, "a path that a later step rolls back does not pass for tried") {
+  CHECK_THAT(drill("steps: [{name: a, action: take, compensation: give}, {name: b, action: once, pivot: true}]"),
+             StartsWith("1: ") && Contains("FAILED a: lost request") && Contains("a unique name can run out") &&
+                 Contains("2 passed, 1 failed"));
+}
+
 TEST_CASE_METHOD(Ground, "a refusal or a lost request does not reach the handler") {
   // Of six paths the refusal and the lost request make no call, the repeat makes two, and the others one.
   const std::string report = drill("steps: [{name: a, action: says, read_only: true, retry: {attempts: 1}}]");

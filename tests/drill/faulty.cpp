@@ -6,6 +6,7 @@
 #include <memory>
 #include <set>
 #include <thread>
+#include <utility>
 
 #include <skald/plugin.hpp>
 
@@ -59,6 +60,9 @@ SKALD_PLUGIN(registry) {
   registry.handle("says", [](const Command& command) {
     std::cout << "called " << command.step() << '\n' << std::flush;
     return skald::ok();
+  });
+  registry.handle("once", [used = std::make_shared<bool>()](const Command&) {
+    return std::exchange(*used, true) ? skald::failed("the name is taken") : skald::ok();
   });
   registry.handle("refuses", [](const Command&) { return skald::failed("<no> & \"never\" ]]> \x1b[2J \uFFFF"); });
   registry.handle("errs", [](const Command&) { return skald::error("no database"); });
