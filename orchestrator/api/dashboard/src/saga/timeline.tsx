@@ -1,0 +1,96 @@
+// Each attempt and compensation as a bar.
+import { useMemo } from "preact/hooks";
+import { isFinal, type Status } from "../data/protocol";
+import { duration, stepName, visible } from "../ui/format";
+import { Card, Empty, Name, toneOf, usePages } from "../ui/parts";
+import { type Lane, openSpan, type Scale, scaleOf, type Span } from "./lanes";
+
+const lanesPerPage = 15;
+
+const stretch = ({ place }: Scale, from: number, to: number) => ({
+  left: `${place(from)}%`,
+  width: `${place(to) - place(from)}%`,
+});
+
+function Bar({ span, scale, end }: { span: Span; scale: Scale; end: number }) {
+  const { phase, ending, attempt, message, to = end } = span;
+  const from = Math.min(span.from, end);
+  const tone = phase === "compensation" && ending === "ok" ? "undo" : toneOf(ending);
+  const label = `${phase}${attempt ? `, attempt ${attempt}` : ""}: ${ending}, ${duration(Math.max(0, to - from))}`;
+  return (
+    <i
+      role="img"
+      class={`bar ${tone} ${phase} ${to > from && ending === "stuck" ? "thin" : ""}`}
+      style={stretch(scale, from, to)}
+      title={visible(message ? `${label}\n${message}` : label)}
+    />
+  );
+}
+
+const Legend = () => (
+  <span class="legend">
+    {Object.entries({
+      ok: "good",
+      error: "warn",
+      "failed, stuck": "bad",
+      "under way": "busy",
+      compensation: "undo compensation",
+    }).map(([label, look]) => (
+      <span>
+        <i class={`bar ${look}`} /> {label}
+      </span>
+    ))}
+  </span>
+);
+
+export function Timeline({ status, lanes }: { status: Status; lanes: Lane[] }) {
+  const ordered = useMemo(() => {
+    if (lanes.length <= lanesPerPage) return lanes;
+    const rank = (lane: Lane) => 2 * Number(lane.troubled) + Number(openSpan(lane) !== undefined);
+    return [...lanes].sort((one, other) => rank(other) - rank(one));
+  }, [lanes]);
+  const [shown, pager] = usePages(ordered, lanesPerPage);
+
+  const lastEvent = status.history?.at(-1)?.at ?? status.updated_at;
+  const end = isFinal(status) ? lastEvent : Math.max(lastEvent, Date.now());
+  const times = shown.flatMap(({ spans }) => spans.flatMap(({ from, to = end }) => [Math.min(from, end), to]));
+  const scale = scaleOf([status.started_at, ...times, end]);
+
+  return (
+    <Card title="Timeline" aside={<Legend />}>
+      {lanes.length === 0 ? (
+        <Empty title="No call has been made" />
+      ) : (
+        <div class="timeline">
+          <span class="quiet">{pager && "Troubled first"}</span>
+          <div class="axis">
+            <span>start</span>
+            <span>{duration(end - status.started_at)}</span>
+          </div>
+          {shown.map((lane) => (
+            <>
+              <Name>{stepName(lane) || "(notify)"}</Name>
+              <div class="lane">
+                {scale.folds.map(({ from, to }) => (
+                  <span class="fold" style={stretch(scale, from, to)} />
+                ))}
+                {lane.spans.map((span) => (
+                  <Bar span={span} scale={scale} end={end} />
+                ))}
+              </div>
+            </>
+          ))}
+          <span />
+          <div class="axis">
+            {scale.folds.map(({ from, to }) => (
+              <span class="fold" style={stretch(scale, from, to)} title="A long wait, not drawn to scale">
+                {duration(to - from)}
+              </span>
+            ))}
+          </div>
+        </div>
+      )}
+      {pager}
+    </Card>
+  );
+}

@@ -1,0 +1,5 @@
+saga: approval
+lock: desk
+steps:
+  - {name: ask, signal: approved}
+output: ${steps.ask}

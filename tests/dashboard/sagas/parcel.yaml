@@ -1,0 +1,3 @@
+saga: parcel
+steps:
+  - {name: send, action: parcels.send, pivot: true}
