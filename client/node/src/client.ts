@@ -29,6 +29,11 @@ export interface StartOptions {
   wait?: Wait;
 }
 
+export interface StatusOptions {
+  wait?: Wait;
+  history?: boolean;
+}
+
 export interface ListOptions {
   saga?: string;
   state?: State;
@@ -94,7 +99,7 @@ export class Client {
     }
   }
 
-  async status<Output = unknown>(id: string, options: { wait?: Wait; history?: boolean } = {}): Promise<Status<Output>> {
+  async status<Output = unknown>(id: string, options: StatusOptions = {}): Promise<Status<Output>> {
     const deadline = deadlineOf(options.wait);
     const request = { op: "status", id, history: options.history };
     const first = summaryIn<Status<Output>>(await this.#call({ ...request, wait: sliceUntil(deadline) }));

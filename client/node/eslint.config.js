@@ -1,0 +1,20 @@
+// Run from the repository's root, so that it reaches tests/ too.
+import { fileURLToPath } from "node:url";
+
+import js from "@eslint/js";
+import globals from "globals";
+import typescript from "typescript-eslint";
+
+const folder = fileURLToPath(new URL(".", import.meta.url));
+
+export default [
+  js.configs.recommended,
+  { languageOptions: { globals: globals.nodeBuiltin } },
+  ...typescript.configs.recommendedTypeChecked.map((config) => ({ ...config, files: ["**/*.ts"] })),
+  {
+    files: ["**/*.ts"],
+    languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: folder } },
+    rules: { "@typescript-eslint/no-unused-vars": ["error", { ignoreRestSiblings: true }] },
+  },
+  { rules: { eqeqeq: "error", "max-len": ["error", 120] } },
+];

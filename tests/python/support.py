@@ -1,0 +1,154 @@
+"""Real programs for tests, and a stand-in orchestrator that says exactly what a test wants."""
+import itertools
+import os
+import subprocess
+import sys
+import threading
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgpack
+import zmq
+
+SOURCE = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("SKALD_BUILD", SOURCE / "build")).resolve()
+PATIENCE = 20
+
+PROBES = {
+    "threads": [sys.executable, SOURCE / "tests/python/probe.py", "threads"],
+    "asyncio": [sys.executable, SOURCE / "tests/python/probe.py", "asyncio"],
+    "node": ["node", SOURCE / "tests/node/probe.mjs"],
+}
+
+
+def eventually(condition, meanwhile=lambda: time.sleep(0.01)):
+    deadline = time.monotonic() + PATIENCE
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        meanwhile()
+    return result
+
+
+@contextmanager
+def serving(run, stop):
+    thread = threading.Thread(target=run)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop()
+        thread.join()
+
+
+def cpp_worker(plugin, setting):
+    return [BUILD / "bin/skald-worker", "--plugin", BUILD / f"plugins/{plugin}.so", "--set", f"{plugin}.{setting}"]
+
+
+class Programs:
+    """Each ends with this object, or with this process."""
+
+    def __init__(self):
+        self._running = []
+
+    def start(self, command, endpoint=None, **options):
+        environment = {**os.environ, "PYTHONPATH": str(SOURCE / "client/python")}
+        if endpoint:
+            environment["SKALD_CONNECT"] = endpoint
+        self._running.append(subprocess.Popen(["setpriv", "--pdeathsig", "KILL", *command], env=environment, **options))
+        return self._running[-1]
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        for program in reversed(self._running):
+            program.kill()
+            program.wait()
+
+
+class Orchestrator:
+    def __init__(self, programs, folder):
+        self.endpoint = f"ipc://{folder}/skald.sock"
+        self._command = [BUILD / "bin/skald-orchestrator", "--listen", self.endpoint, "--data", folder / "data"]
+        self._programs = programs
+        self._log = folder / "orchestrator.log"
+        self.start()
+
+    def start(self):
+        with self._log.open("w") as log:
+            self._process = self._programs.start(self._command, stderr=log)
+        eventually(lambda: self.endpoint in self._log.read_text())
+
+    def kill(self):
+        self._process.kill()
+        self._process.wait()
+
+
+class StandIn:
+    """It works only while a test waits on it. It agrees to every request, but for the ops in `unanswered`."""
+
+    _serials = itertools.count()
+
+    def __init__(self, folder):
+        self.endpoint = f"ipc://{folder}/stand-in-{next(self._serials)}.sock"
+        self.socket = zmq.Context.instance().socket(zmq.ROUTER)
+        self.socket.linger = 0
+        self.socket.bind(self.endpoint)
+        self.unanswered = set()
+        self.inbox = []
+        self.frames = 0
+        self._peers = {}
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.socket.close()
+
+    def take(self, op, where=lambda request: True, **fields):
+        wanted = {"op": op, **fields}.items()
+        request = self.serve_until(lambda: next((r for r in self.inbox if wanted <= r.items() and where(r)), None))
+        self.inbox.remove(request)
+        return request
+
+    def serve_until(self, condition):
+        return eventually(condition, self._receive)
+
+    def reply(self, request, code=None, **fields):
+        verdict = {"ok": False, "error": {"code": code, "message": "says the stand-in"}} if code else {"ok": True}
+        self.socket.send_multipart([request["peer"], msgpack.packb([{"ref": request["ref"], **verdict, **fields}])])
+
+    def command(self, handler, input=None, **fields):
+        token = f"token-{next(self._serials)}"
+        return {"op": "command", "token": token, "handler": handler, "saga": "test", "id": "saga-1", "step": "step",
+                "phase": "action", "attempt": 1, "key": token, "timeout_ms": 60_000, **fields, "input": input}
+
+    def send(self, handler, frame):
+        if handler not in self._peers:
+            self.take("hello", lambda hello: handler in hello["handlers"])
+        self.socket.send_multipart([self._peers[handler], frame])
+
+    def tell(self, handler, input=None, **fields):
+        command = self.command(handler, input, **fields)
+        self.send(handler, msgpack.packb([command]))
+        return command["token"]
+
+    def ask(self, handler, input=None, **fields):
+        return self.answer_to(self.tell(handler, input, **fields))
+
+    def answer_to(self, token):
+        """The status, and the output or else the message."""
+        outcome = self.take("outcome", token=token)
+        return outcome["status"], outcome.get("output", outcome.get("message"))
+
+    def _receive(self):
+        if not self.socket.poll(50):
+            return
+        peer, frame = self.socket.recv_multipart()
+        self.frames += 1
+        for request in msgpack.unpackb(frame, strict_map_key=False):
+            self.inbox.append(request := {**request, "peer": peer})
+            self._peers.update(dict.fromkeys(request.get("handlers", []), peer))
+            if "ref" in request and request["op"] not in self.unanswered:
+                self.reply(request)
