@@ -1,6 +1,6 @@
 skald_test(drill
   SOURCES drill_test.cpp
-  RUNS skald skald-worker skald_examples)
+  RUNS skald skald-worker skald_examples node_package)
 
 # The shop's own sources, linked to a Barrier that guards nothing.
 add_library(no_barrier OBJECT no_barrier.cpp)
