@@ -35,3 +35,4 @@ add_executable(skald-worker main.cpp)
 target_link_libraries(skald-worker PRIVATE skald_worker_main)
 
 add_subdirectory(barrier)
+add_subdirectory(outbox)

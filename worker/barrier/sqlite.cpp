@@ -89,16 +89,13 @@ class Sqlite final : public Database, private Transaction {
 
   [[nodiscard]] std::string_view dialect() const override { return "sqlite"; }
 
-  void transact(const std::function<bool(Transaction&)>& work) override {
-    const std::lock_guard turn{mutex_};
-    if (in_transaction()) throw std::logic_error{"a transaction cannot begin inside another"};
-    control("BEGIN IMMEDIATE");
-    try {
-      control(work(*this) ? "COMMIT" : "ROLLBACK");
-    } catch (...) {
-      if (in_transaction()) control("ROLLBACK");
-      throw;
-    }
+  void transact(const std::function<bool(Transaction&)>& work) override { within("BEGIN IMMEDIATE", work); }
+
+  void peek(const std::function<void(Transaction&)>& query) override {
+    within("BEGIN DEFERRED", [&](Transaction& sql) {
+      query(sql);
+      return false;
+    });
   }
 
  private:
@@ -106,6 +103,18 @@ class Sqlite final : public Database, private Transaction {
     std::unique_ptr<sqlite3_stmt, Close> statement;  // Null if there was only space or a comment.
     std::size_t length;                              // Of its text, after which the next statement may follow.
   };
+
+  void within(const char* begin, const std::function<bool(Transaction&)>& work) {
+    const std::lock_guard turn{mutex_};
+    if (in_transaction()) throw std::logic_error{"a transaction cannot begin inside another"};
+    control(begin);
+    try {
+      control(work(*this) ? "COMMIT" : "ROLLBACK");
+    } catch (...) {
+      if (in_transaction()) control("ROLLBACK");
+      throw;
+    }
+  }
 
   // A handler's own COMMIT would part its writes from the barrier's.
   static int forbid_ending_the_transaction(void* self, int action, const char*, const char*, const char*, const char*) {

@@ -1,5 +1,5 @@
 // The participant barrier: makes handlers safe against repeats and reordering, in their own transaction.
-// For a database to put behind it, see sqlite.hpp.
+// For a database to put behind it, see sqlite.hpp and postgres.hpp. Redis has a barrier of its own, in redis.hpp.
 #pragma once
 
 #include <memory>
@@ -17,7 +17,7 @@ class Transaction {
   Transaction& operator=(const Transaction&) = delete;
   virtual ~Transaction() = default;
 
-  // Returns how many rows were inserted, updated or deleted. `sql` may hold several statements.
+  // Returns how many rows were inserted, updated or deleted. With no parameters, `sql` may hold several statements.
   template <typename... Parameters>
   std::int64_t execute(std::string_view sql, const Parameters&... parameters) {
     return run(sql, Data{as_list(parameters...)}).changed;
@@ -70,6 +70,8 @@ class Database {
 
   // Commits if `work` returns true, and rolls back if it returns false or throws.
   virtual void transact(const std::function<bool(Transaction&)>& work) = 0;
+  // Runs one query that only reads, as cheaply as it can and without holding up writers. It may be run twice.
+  virtual void peek(const std::function<void(Transaction&)>& query) = 0;
   // The word by which the barrier's SQL marks this database's own statements.
   [[nodiscard]] virtual std::string_view dialect() const = 0;
 };
@@ -84,6 +86,7 @@ class Barrier {
 
   // A handler that runs `handler` at most once for each key, and answers every repeat as it did first.
   // - `failed` is recorded, and the handler's writes are undone. `error`, or an exception, leaves no trace.
+  // - Only an action's `failed` is final. Any other handler runs again, so that `skald retry` can succeed.
   // - A compensation whose action has not come, or was refused, is `ok` without being run.
   // - An action that first comes after its compensation is `failed` without being run.
   [[nodiscard]] Handler guard(Guarded handler) const;
@@ -96,6 +99,10 @@ class Barrier {
 
   // A plain transaction, with no barrier: for schemas, reads and reports.
   void transact(const std::function<void(Transaction&)>& work) const;
+
+  // Deletes the rows last written before `before`, except pending ones, and returns how many. That must be well before
+  // the start of every unfinished saga; `skald prune` sees to it. Handlers may run meanwhile.
+  std::int64_t prune(std::chrono::sys_time<std::chrono::milliseconds> before) const;
 
  private:
   std::shared_ptr<Database> database_;

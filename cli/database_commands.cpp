@@ -1,0 +1,156 @@
+// Looking after a participant's own database: relaying its outbox, and pruning its barrier.
+#include <cstdlib>
+#include <filesystem>
+
+#include <skald/postgres.hpp>
+#include <skald/redis.hpp>
+#include <skald/sqlite.hpp>
+
+#include "cli/command.hpp"
+#include "common/log.hpp"
+#include "common/wakeup.hpp"
+#include "worker/outbox/relay.hpp"
+
+namespace skald::cli {
+namespace {
+
+using namespace std::chrono_literals;
+
+// It may hold a password, so no message repeats it.
+class DatabaseArgument {
+ public:
+  void declare(Flags& flags, std::string_view kinds) {
+    flags.text("[DATABASE]", given_, fmt::format("{} (default: $SKALD_DATABASE)", kinds));
+  }
+
+  [[nodiscard]] std::string text() const {
+    const char* variable = std::getenv("SKALD_DATABASE");
+    return given_.empty() && variable != nullptr ? variable : given_;
+  }
+
+  [[nodiscard]] bool is_redis() const { return text().starts_with("redis://") || text().starts_with("unix://"); }
+
+  [[nodiscard]] std::shared_ptr<Database> open_sql() const {
+    const std::string name = text();
+    if (name.starts_with("postgresql://") || name.starts_with("postgres://")) return postgres(name);
+    // A misspelt name would otherwise become a new, empty database.
+    std::error_code ignored;
+    if (std::filesystem::is_regular_file(name, ignored)) return sqlite(name);
+    throw UsageError{"DATABASE must be a postgresql:// URL, or a SQLite file that exists"};
+  }
+
+ private:
+  std::string given_;
+};
+
+class RelayOutbox final : public Subcommand {
+  void declare(Flags& flags) override {
+    database_.declare(flags, "A SQLite file or a postgresql:// URL");
+    flags.boolean("--once", once_, "Send what is due, then exit");
+    flags.duration("--retention DURATION", options_.retention, "The orchestrator's --retention; never more");
+    flags.duration("--poll DURATION", poll_, "The longest pause between looks at an idle outbox");
+    flags.duration("--lease DURATION", options_.lease, "How long a batch waits for a relay that has died");
+    flags.choice("--log-format FORMAT", log_format_, log::formats, "How to write log lines");
+  }
+
+  Result<> run(Context& context) override {
+    if (poll_ <= 0ms || options_.lease <= 0ms) throw UsageError{"--poll and --lease must be more than 0"};
+    log::configure(log::Level::info, log_format_);
+    const StopSignals stop;
+    ClientOptions connection = context.connection();
+    // A standing relay tries again anyway, and meanwhile its batch is better off back in the table.
+    if (!once_) connection.outage = std::min<Duration>(connection.outage, 3s);
+    auto exchange = client::Exchange::connect(connection);
+    if (!exchange) throw UsageError{"--connect: " + exchange.error().message};
+    outbox::Relay relay{database_.open_sql(), *std::move(exchange), options_};
+
+    if (!once_) serve(relay, stop, connection.endpoint);
+    return (once_ ? drain(relay, stop) : Result<>{}).map([&] {
+      const outbox::Tally& tally = relay.tally();
+      context.output.say(
+          fmt::format("Delivered {}, deferred {}, parked {}.", tally.delivered, tally.deferred, tally.parked), tally);
+    });
+  }
+
+  static Result<> drain(outbox::Relay& relay, const StopSignals& stop) {
+    Result<bool> busy = true;
+    while (busy == true && !stop.take()) busy = relay.turn();
+    return busy.map([](bool) {});
+  }
+
+  // Rows come in bursts, so the pause is short after one and grows from there.
+  void serve(outbox::Relay& relay, const StopSignals& stop, std::string_view endpoint) const {
+    log::info("relaying to {}, whose retention must be at least {}", endpoint, format_duration(options_.retention));
+    std::string trouble;
+    for (Duration pause{}; !wait_readable({stop.descriptor()}, pause);) {
+      const Result<bool> busy = guarded_turn(relay);
+      if (busy) {
+        if (!std::exchange(trouble, {}).empty()) log::info("relaying again");
+        pause = *busy ? 0ms : std::min(pause * 2 + 1ms, poll_);
+      } else {
+        if (std::exchange(trouble, busy.error().message) != busy.error().message) log::warning("{}", trouble);
+        pause = 1s;
+      }
+    }
+  }
+
+  static Result<bool> guarded_turn(outbox::Relay& relay) try {
+    return relay.turn();
+  } catch (const std::runtime_error& fault) {
+    return refuse(Code::unavailable, "{}", fault.what());
+  }
+
+  DatabaseArgument database_;
+  outbox::RelayOptions options_;
+  bool once_ = false;
+  Duration poll_ = 25ms;
+  log::Format log_format_ = log::Format::text;
+};
+
+// The present, if every saga is final. It goes round twice, to find a saga that changes state behind its back.
+Result<Time> start_of_oldest_unfinished(Client& client) {
+  using enum SagaState;
+  Time oldest = wall_clock();
+  for (const SagaState state : {running, compensating, stuck, running, compensating, stuck}) {
+    ListRequest request{.state = state, .limit = limits::page_sagas};
+    do {
+      const auto page = client.list(request);
+      if (!page) return pass_on(page);
+      for (const Summary& saga : page->sagas) oldest = std::min(oldest, saga.started_at);
+      request.cursor = page->cursor;
+    } while (!request.cursor.empty());
+  }
+  return oldest;
+}
+
+class PruneBarrier final : public Subcommand {
+  void declare(Flags& flags) override {
+    database_.declare(flags, "A SQLite file, or a postgresql://, redis:// or unix:// URL");
+    flags.duration("--keep DURATION", keep_, "Keep rows from this long before the oldest unfinished saga");
+  }
+
+  Result<> run(Context& context) override {
+    if (keep_ < 1h) throw UsageError{"--keep must be at least 1h, since commands can be late and clocks differ"};
+    return start_of_oldest_unfinished(context.client()).map([&](Time oldest) {
+      const Time before = oldest - keep_;
+      const std::int64_t pruned = database_.is_redis()
+                                      ? RedisBarrier{database_.text(), {.durable = false}}.prune(before)
+                                      : Barrier{database_.open_sql()}.prune(before);
+      const auto hours = std::chrono::floor<std::chrono::hours>(wall_clock() - before);
+      context.output.say(fmt::format("Pruned {} rows older than {}.", pruned, format_duration(hours)),
+                         fields("pruned", pruned, "before", before.time_since_epoch().count()));
+    });
+  }
+
+  DatabaseArgument database_;
+  Duration keep_ = std::chrono::days{7};
+};
+
+}  // namespace
+
+std::vector<Listing> database_commands() {
+  return {{"relay", "Start and signal sagas from a database's outbox", std::make_shared<RelayOutbox>()},
+          {"prune", "Delete the barrier rows that no saga needs any more", std::make_shared<PruneBarrier>()}};
+}
+
+}  // namespace skald::cli

@@ -1,0 +1,101 @@
+-- The outbox's SQL, laid out as ../barrier/barrier.sql is. docs/outbox.md describes the table.
+-- Times are Unix milliseconds by the database's clock, so the clocks of services and relays need not agree.
+
+-- name: create sqlite
+CREATE TABLE IF NOT EXISTS skald_outbox (
+  seq        INTEGER PRIMARY KEY AUTOINCREMENT, -- Never used again, or a slow relay could delete the wrong row.
+  format     INTEGER NOT NULL DEFAULT 1,
+  kind       TEXT NOT NULL DEFAULT 'start',
+  name       TEXT NOT NULL CHECK (length(name) BETWEEN 1 AND 256),
+  id         TEXT NOT NULL DEFAULT (lower(hex(randomblob(16)))) CHECK (length(id) BETWEEN 1 AND 256),
+  payload    TEXT,
+  meta       TEXT,
+  created_at INTEGER NOT NULL DEFAULT (CAST(round((julianday('now') - 2440587.5) * 86400000) AS INTEGER)),
+  due_at     INTEGER DEFAULT (CAST(round((julianday('now') - 2440587.5) * 86400000) AS INTEGER)),
+  sent_at    INTEGER,
+  attempts   INTEGER NOT NULL DEFAULT 0,
+  error      TEXT
+) STRICT; -- Or a value of the wrong type in one row would fail its whole batch.
+CREATE INDEX IF NOT EXISTS skald_outbox_due ON skald_outbox (due_at, seq) WHERE due_at IS NOT NULL; -- For `choose`.
+CREATE INDEX IF NOT EXISTS skald_outbox_signals ON skald_outbox (id, name, seq) WHERE kind = 'signal';
+
+-- name: create postgres
+DO $$ BEGIN IF to_regclass('skald_outbox') IS NULL THEN -- Once it exists, no right to create tables is needed.
+  PERFORM pg_advisory_xact_lock(hashtext('skald_outbox')); -- IF NOT EXISTS alone fails when two run at once.
+  CREATE TABLE IF NOT EXISTS skald_outbox (
+    seq        BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    format     INTEGER NOT NULL DEFAULT 1,
+    kind       TEXT NOT NULL DEFAULT 'start',
+    name       TEXT NOT NULL CHECK (length(name) BETWEEN 1 AND 256),
+    id         TEXT NOT NULL DEFAULT gen_random_uuid() CHECK (length(id) BETWEEN 1 AND 256),
+    payload    TEXT,
+    meta       TEXT,
+    created_at BIGINT NOT NULL DEFAULT extract(epoch FROM statement_timestamp()) * 1000,
+    due_at     BIGINT DEFAULT extract(epoch FROM statement_timestamp()) * 1000,
+    sent_at    BIGINT,
+    attempts   BIGINT NOT NULL DEFAULT 0,
+    error      TEXT
+  ); -- The payload is not jsonb, which would turn the float 1e2 into an integer.
+  CREATE INDEX IF NOT EXISTS skald_outbox_due ON skald_outbox (due_at, seq) WHERE due_at IS NOT NULL; -- For `choose`.
+  CREATE INDEX IF NOT EXISTS skald_outbox_signals ON skald_outbox (id, name, seq) WHERE kind = 'signal'; END IF; END $$;
+
+-- name: insert
+INSERT INTO skald_outbox (kind, name, id, payload) VALUES ($1, $2, $3, $4);
+
+-- name: clock sqlite
+SELECT CAST(round((julianday('now') - 2440587.5) * 86400000) AS INTEGER) AS now, min(due_at) AS first_due
+FROM skald_outbox WHERE due_at IS NOT NULL;
+
+-- name: clock postgres
+SELECT (extract(epoch FROM statement_timestamp()) * 1000)::bigint AS now, min(due_at) AS first_due FROM skald_outbox;
+
+-- name: plan sqlite
+SELECT 1;
+
+-- name: plan postgres
+-- The table swings between empty and huge faster than its statistics do. A plan for an empty one would be quadratic.
+SELECT set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true),
+       set_config('enable_sort', 'off', true), set_config('jit', 'off', true);
+
+-- name: choose sqlite
+-- A saga keeps the first signal of each name, so a later one waits until the earlier is sent or parked.
+SELECT seq, coalesce(length(CAST(payload AS BLOB)), 0) + coalesce(length(CAST(meta AS BLOB)), 0) AS bytes
+FROM skald_outbox AS later
+WHERE due_at <= $1 AND (kind <> 'signal' OR NOT EXISTS (
+  SELECT 1 FROM skald_outbox
+  WHERE kind = 'signal' AND id = later.id AND name = later.name AND seq < later.seq AND due_at IS NOT NULL))
+ORDER BY due_at, seq LIMIT $2;
+
+-- name: choose postgres
+SELECT seq, coalesce(octet_length(payload), 0)::bigint + coalesce(octet_length(meta), 0) AS bytes
+FROM skald_outbox AS later
+WHERE due_at <= $1 AND (kind <> 'signal' OR NOT EXISTS (
+  SELECT 1 FROM skald_outbox
+  WHERE kind = 'signal' AND id = later.id AND name = later.name AND seq < later.seq AND due_at IS NOT NULL))
+ORDER BY due_at, seq LIMIT $2 FOR UPDATE SKIP LOCKED;
+
+-- name: lease sqlite
+UPDATE skald_outbox SET due_at = $1, sent_at = coalesce(sent_at, $2), attempts = attempts + 1
+WHERE seq IN (SELECT value FROM json_each('[' || $3 || ']'))
+RETURNING seq, format, kind, name, id, payload, meta, created_at, sent_at, attempts;
+
+-- name: lease postgres
+UPDATE skald_outbox SET due_at = $1, sent_at = coalesce(sent_at, $2), attempts = attempts + 1
+WHERE seq = ANY (string_to_array($3, ',')::bigint[])
+RETURNING seq, format, kind, name, id, payload, meta, created_at, sent_at, attempts;
+
+-- name: remove sqlite
+DELETE FROM skald_outbox WHERE seq IN (SELECT value FROM json_each('[' || $1 || ']'));
+
+-- name: remove postgres
+DELETE FROM skald_outbox WHERE seq = ANY (string_to_array($1, ',')::bigint[]);
+
+-- name: return
+-- Changes nothing if the row has been leased again since.
+UPDATE skald_outbox SET due_at = $1, sent_at = $2, error = $3 WHERE seq = $4 AND attempts = $5;
+
+-- name: park
+UPDATE skald_outbox SET due_at = NULL, error = $1 WHERE seq = $2;
+
+-- name: find_start
+SELECT seq FROM skald_outbox WHERE kind = 'start' AND id = $1 LIMIT 1;

@@ -1,0 +1,146 @@
+#include "worker/outbox/relay.hpp"
+
+#include <unordered_map>
+
+#include "common/json.hpp"
+#include "common/log.hpp"
+
+namespace skald::outbox {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::int64_t known_format = 1;
+
+// What a kind of row becomes on the wire: its operation, and the fields that take its `name` and `payload`.
+struct Kind {
+  std::string_view op;
+  std::string_view name;
+  std::string_view payload;
+};
+constexpr std::array kinds{Kind{"start", "saga", "input"}, Kind{"signal", "name", "data"}};
+
+// Nothing if the row is for a later version of the relay.
+const Kind* kind_of(const Row& row) {
+  const auto* found = std::ranges::find(kinds, row.kind, &Kind::op);
+  return found != kinds.end() && row.format == known_format ? found : nullptr;
+}
+
+Result<std::string> msgpack_of(const std::optional<std::string>& json, std::string_view column) {
+  return json ? from_json(*json, column) : encode(nullptr);
+}
+
+Duration backoff(std::int64_t attempts) {
+  return std::min<Duration>(100ms * (1 << std::clamp<std::int64_t>(attempts - 1, 0, 9)), 30s);
+}
+
+}  // namespace
+
+Result<bool> Relay::turn() {
+  if (!table_.poll()) return false;
+  // A lease puts its rows in doubt, so none is taken during an outage.
+  if (const auto ready = exchange_.await(exchange_.post({"ping"})); !ready) return pass_on(ready);
+  const std::optional<Stamp> now = table_.poll();
+  const std::vector<Row> rows = now ? table_.lease(*now, options_.lease) : std::vector<Row>{};
+  if (rows.empty()) return false;
+
+  std::vector<std::int64_t> delivered;
+  std::vector<Setback> setbacks;
+  Result<bool> verdict = true;
+  for (auto row = rows.begin(); const Result<>& answer : deliver(rows, *now)) {
+    if (answer) {
+      delivered.push_back(row->seq);
+    } else {
+      setbacks.push_back(set_back(*row, answer.error(), *now));
+      const Code code = answer.error().code;
+      if (code == Code::overloaded || code == Code::unavailable) verdict = pass_on(answer);
+    }
+    ++row;
+  }
+  table_.finish(delivered, setbacks);
+  tally_.delivered += delivered.size();
+  return verdict;
+}
+
+std::vector<Result<>> Relay::deliver(const std::vector<Row>& rows, Stamp now) {
+  std::vector<Result<>> answers(rows.size());
+  std::unordered_map<client::Ref, std::size_t> places;
+  for (std::size_t place = 0; place < rows.size(); ++place) {
+    const Sending sending = send(rows[place], now);
+    if (!sending) answers[place] = pass_on(sending);
+    if (sending && *sending) places.emplace(**sending, place);
+  }
+  while (!places.empty()) {
+    const client::Answer answer = exchange_.next(until_settled).value();
+    const auto place = places.extract(answer.ref);
+    if (place && !answer.message) answers[place.mapped()] = pass_on(answer.message);
+  }
+  return answers;
+}
+
+Relay::Sending Relay::send(const Row& row, Stamp now) {
+  const Kind* kind = kind_of(row);
+  if (kind == nullptr) {
+    return refuse(Code::bad_request, "this relay knows the kinds start and signal in format {}, not {} in format {}",
+                  known_format, quote(row.kind), row.format);
+  }
+  const auto payload = msgpack_of(row.payload, "payload");
+  const auto meta = msgpack_of(row.meta, "meta");
+  if (!payload || !meta) return pass_on(payload ? meta : payload);
+
+  if (row.sent_at != now && row.sent_at <= now + (options_.lease - options_.retention).count()) {
+    const auto status = saga_first_sent_to(row);
+    if (!status) return pass_on(status);
+    // Not `start` again, since the saga could expire on the way.
+    const Value saga = Value::trusted(*status);
+    if (kind->op == "start") {
+      if (saga["saga"].text() == row.name && equivalent(saga["input"], Value::trusted(*payload))) return std::nullopt;
+      return refuse(Code::conflict, "the id {} is taken by another saga", quote(row.id));
+    }
+  }
+  const auto fields = [&](MapWriter& message) {
+    message.field("id", row.id).field(kind->name, row.name);
+    message.field(kind->payload, Value::trusted(*payload)).field("meta", Value::trusted(*meta));
+  };
+  return exchange_.post({kind->op, fields});
+}
+
+// For a row that was perhaps sent so long ago that its saga may have ended and expired, and its id been used again.
+Result<std::string> Relay::saga_first_sent_to(const Row& row) {
+  auto status = exchange_.await(exchange_.post({"status", [&](MapWriter& ask) { ask.field("id", row.id); }}));
+  const bool gone = status ? Value::trusted(*status)["started_at"].integer() >= row.sent_at + options_.retention.count()
+                           : status.error().code == Code::not_found;
+  if (!gone) return status;
+  return refuse(Code::too_late,
+                "it was perhaps sent over {} ago, and its saga is gone; delete the row if it took effect, or else set "
+                "sent_at to NULL and due_at to 0",
+                format_duration(options_.retention));
+}
+
+Setback Relay::set_back(const Row& row, const Error& error, Stamp now) {
+  Setback setback{.row = &row,
+                  .error = printable(fmt::format("{}: {}", name_of(error.code), error.message)),
+                  .in_doubt = row.sent_at != now || error.code == Code::unavailable};
+  if (may_yet_succeed(row, error.code, now)) setback.due_at = now + backoff(row.attempts).count();
+  ++(setback.due_at ? tally_.deferred : tally_.parked);
+  // Not the message, which may quote the payload.
+  const bool news = !setback.due_at || row.attempts == 1;
+  log::saga(news ? log::Level::warning : log::Level::debug, row.id, "outbox row {} is {}: {}", row.seq,
+            setback.due_at ? "deferred" : "parked", name_of(error.code));
+  return setback;
+}
+
+bool Relay::may_yet_succeed(const Row& row, Code code, Stamp now) const {
+  if (kind_of(row) == nullptr) return true;
+  switch (code) {
+    case Code::unknown_saga:
+    case Code::forbidden:
+    case Code::overloaded:
+    case Code::unavailable: return true;
+    // A signal may be ahead of its start, which is in this outbox or comes from elsewhere.
+    case Code::not_found: return row.created_at > now - options_.retention.count() || table_.holds_start_of(row.id);
+    default: return false;
+  }
+}
+
+}  // namespace skald::outbox

@@ -1,0 +1,96 @@
+#include "worker/outbox/table.hpp"
+
+#include <fmt/format.h>
+
+#include "common/json.hpp"
+#include "common/log.hpp"
+
+namespace skald::outbox {
+namespace {
+
+// Enough to share the cost of three commits, and little enough to send well within a lease.
+constexpr std::size_t batch_rows = 1'000;
+constexpr std::size_t batch_bytes = 4 * limits::mib;
+
+struct Reading {
+  Stamp now;
+  std::optional<Stamp> first_due;
+  SKALD_FIELDS(now, first_due)
+};
+
+struct Candidate {
+  std::int64_t seq;
+  std::size_t bytes;
+  SKALD_FIELDS(seq, bytes)
+};
+
+std::string listed(std::span<const std::int64_t> numbers) { return fmt::format("{}", fmt::join(numbers, ",")); }
+
+}  // namespace
+
+barrier::Statements statements_for(const Database& database) {
+  static constexpr std::string_view file =
+#include "outbox.sql.inc"
+      ;
+  return {file, database.dialect()};
+}
+
+Table::Table(std::shared_ptr<Database> database)
+    : database_{std::move(database)}, statements_{statements_for(*database_)} {
+  change([&](Transaction& sql) { sql.execute(statements_["create"]); });
+}
+
+std::optional<Stamp> Table::poll() const {
+  Reading clock{};
+  database_->peek([&](Transaction& sql) { clock = sql.first<Reading>(statements_["clock"]).value(); });
+  return clock.first_due && *clock.first_due <= clock.now ? std::optional{clock.now} : std::nullopt;
+}
+
+std::vector<Row> Table::lease(Stamp now, Duration length) const {
+  std::vector<Row> rows;
+  change([&](Transaction& sql) {
+    std::vector<std::int64_t> chosen;
+    std::size_t total = 0;
+    for (const auto& [seq, bytes] : sql.all<Candidate>(statements_["choose"], now, batch_rows)) {
+      if (bytes > json_bytes) {
+        sql.execute(statements_["park"],
+                    fmt::format("too_large: the row is {} bytes; the limit is {}", bytes, json_bytes), seq);
+        log::warning("outbox row {} is parked: too_large", seq);
+        continue;
+      }
+      if (total >= batch_bytes) break;
+      chosen.push_back(seq);
+      total += bytes;
+    }
+    rows = sql.all<Row>(statements_["lease"], now + length.count(), now, listed(chosen));
+  });
+  std::ranges::sort(rows, {}, &Row::seq);
+  return rows;
+}
+
+void Table::finish(std::span<const std::int64_t> delivered, std::span<const Setback> setbacks) const {
+  change([&](Transaction& sql) {
+    sql.execute(statements_["remove"], listed(delivered));
+    for (const auto& [row, error, due_at, in_doubt] : setbacks) {
+      const auto sent_at = in_doubt ? std::optional{row->sent_at} : std::nullopt;
+      sql.execute(statements_["return"], due_at, sent_at, error, row->seq, row->attempts);
+    }
+  });
+}
+
+bool Table::holds_start_of(std::string_view id) const {
+  bool found = false;
+  database_->peek(
+      [&](Transaction& sql) { found = sql.first<std::int64_t>(statements_["find_start"], id).has_value(); });
+  return found;
+}
+
+void Table::change(const std::function<void(Transaction&)>& work) const {
+  database_->transact([&](Transaction& sql) {
+    sql.execute(statements_["plan"]);
+    work(sql);
+    return true;
+  });
+}
+
+}  // namespace skald::outbox
