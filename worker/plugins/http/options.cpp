@@ -24,7 +24,7 @@ std::string lower_case(std::string text) {
   return text;
 }
 
-void read_header(const Yaml& key, const Yaml& value, Options& options, Secrets& secrets) {
+void read_header(const Yaml& key, const Yaml& value, std::map<std::string, Header>& headers, Secrets& secrets) {
   const std::string name{key.text().value_or("")};
   const std::string lower = lower_case(name);
   if (name.empty() || lower.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_.") != std::string::npos) {
@@ -35,10 +35,11 @@ void read_header(const Yaml& key, const Yaml& value, Options& options, Secrets& 
   }
   TextPattern pattern{value, name, secrets};
   if (lower == "host") fixed_text(value, name, secrets);
-  if (const std::string fixed = pattern.fixed(); printable(fixed) != fixed) {
-    reject(value.at, "the header {} holds a line break or control character", shown(key));
+  if (std::ranges::any_of(pattern.fixed(), [](unsigned char byte) { return byte < ' ' || byte > '~'; })) {
+    reject(value.at, "the header {} holds a line break, or another character that is not printable ASCII", shown(key));
   }
-  options.headers.insert_or_assign(lower, Header{name, std::move(pattern)});
+  if (!headers.emplace(lower, Header{name, std::move(pattern)}).second)
+    reject(key.at, "the header {} is repeated", shown(key));
 }
 
 bool names_statuses(std::string_view code) {
@@ -97,8 +98,10 @@ std::string fixed_text(const Yaml& value, std::string_view key, Secrets& secrets
 }
 
 Options read_options(const yaml::Fields& fields, Options options, Secrets& secrets) {
+  auto inherited = std::exchange(options.headers, {});
   for_each_entry(fields, "headers",
-                 [&](const Yaml& key, const Yaml& value) { read_header(key, value, options, secrets); });
+                 [&](const Yaml& key, const Yaml& value) { read_header(key, value, options.headers, secrets); });
+  options.headers.merge(inherited);
   read_statuses(fields, options);
   if (const Yaml* secret = fields.find("signing_secret")) {
     fields.faults().check([&] { options.signing_keys = signing_keys(*secret, secrets); });
