@@ -28,10 +28,12 @@ class Budget {
     std::size_t bytes_ = 0;
   };
 
-  // Whether one client may hold so much. Once the total is passed, only those that hold little are served.
+  // Whether one client may hold so much. Past the total, there is a reserve for those that hold little. It too has an
+  // end, because a reply's size is not known beforehand, and replies can be made faster than they are written.
   [[nodiscard]] bool allows(std::size_t bytes) const {
     constexpr std::size_t little = 16 * limits::kib;
-    return bytes <= little || held_.load(std::memory_order_relaxed) <= limits::total_backlog_bytes;
+    constexpr std::size_t reserve = 64 * limits::mib;
+    return held_.load(std::memory_order_relaxed) <= limits::total_backlog_bytes + (bytes <= little ? reserve : 0);
   }
 
  private:

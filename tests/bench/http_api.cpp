@@ -1,4 +1,5 @@
 // Starts over HTTP, and what watching costs.
+#include <algorithm>
 #include <array>
 #include <future>
 
@@ -129,19 +130,23 @@ Sample sample_throughput(bool watched) {
   return {speed.per_second, cpu_seconds(http.rig.stack.orchestrator()) * 1e6 / static_cast<double>(speed.finished)};
 }
 
+// In pairs, each in the other order from the last, so that a drift in the machine's speed cancels out.
 void time_watching() {
-  constexpr int rounds = 5;
-  std::vector<double> alone, watched, cpu_alone, cpu_watched;
-  for (int round = 0; round < rounds; ++round) {
-    for (const bool with_operator : {round % 2 == 0, round % 2 != 0}) {
-      const Sample sample = sample_throughput(with_operator);
-      (with_operator ? watched : alone).push_back(sample.per_second);
-      (with_operator ? cpu_watched : cpu_alone).push_back(sample.cpu_us);
-    }
+  constexpr int pairs = 7;
+  std::vector<double> throughput_lost, cpu_added;
+  for (int pair = 0; pair < pairs; ++pair) {
+    const bool watched_first = pair % 2 == 0;
+    Sample watched = sample_throughput(watched_first), alone = sample_throughput(!watched_first);
+    if (!watched_first) std::swap(watched, alone);
+    throughput_lost.push_back(100 * (1 - watched.per_second / alone.per_second));
+    cpu_added.push_back(100 * (watched.cpu_us / alone.cpu_us - 1));
   }
-  report("sagas a second, with a dashboard and a scraper", "{:.0f}, against {:.0f}: a cost of {:.1f}%", median(watched),
-         median(alone), 100 * (1 - median(watched) / median(alone)));
-  report("orchestrator's CPU a saga", "{:.2f} us, against {:.2f}", median(cpu_watched), median(cpu_alone));
+  const auto show = [](std::string_view what, const std::vector<double>& percent) {
+    report(what, "{:.1f}%; the pairs gave {:.1f}% to {:.1f}%", median(percent), std::ranges::min(percent),
+           std::ranges::max(percent));
+  };
+  show("throughput lost to a dashboard and scraper", throughput_lost);
+  show("orchestrator's CPU added to a saga", cpu_added);
 }
 const Benchmark watching{"watching", time_watching};
 

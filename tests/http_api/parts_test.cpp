@@ -7,7 +7,6 @@
 #include "common/json.hpp"
 #include "orchestrator/api/conversations.hpp"
 #include "orchestrator/api/http/access.hpp"
-#include "orchestrator/api/http/openapi.hpp"
 #include "orchestrator/api/http/routes.hpp"
 #include "orchestrator/api/telemetry/metrics.hpp"
 #include "orchestrator/api/telemetry/spans.hpp"
@@ -25,7 +24,7 @@ TEST_CASE("the OpenAPI file has the server's routes, query parameters and need o
     served.insert(
         fmt::format("{} {} ?{} {}", route.method, route.path, route.query, route.access == Route::Access::open));
   }
-  const std::string document = packed(openapi_document);
+  const std::string document = packed(openapi_document());
   for (const Entry& path : Value::trusted(document)["paths"].entries()) {
     for (const Entry& method : path.value.entries()) {
       std::string query;

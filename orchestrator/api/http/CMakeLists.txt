@@ -1,12 +1,5 @@
-file(READ openapi.json openapi)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS openapi.json)
-file(CONFIGURE OUTPUT openapi.cpp @ONLY CONTENT [[
-#include "orchestrator/api/http/openapi.hpp"
-const std::string_view skald::api::http::openapi_document = R"json(@openapi@)json";
-]])
-
-add_library(skald_http STATIC
-  access.cpp messages.cpp routes.cpp settings.cpp translation.cpp ${CMAKE_CURRENT_BINARY_DIR}/openapi.cpp)
+add_library(skald_http STATIC access.cpp messages.cpp routes.cpp settings.cpp translation.cpp)
+skald_embed(skald_http openapi.json)
 target_link_libraries(skald_http
   PUBLIC skald_api skald_flags skald_json skald_telemetry PRIVATE skald_dashboard PkgConfig::sodium PkgConfig::uriparser)
 

@@ -9,7 +9,6 @@
 #include "orchestrator/api/conversations.hpp"
 #include "orchestrator/api/dashboard/assets.hpp"
 #include "orchestrator/api/http/access.hpp"
-#include "orchestrator/api/http/openapi.hpp"
 #include "orchestrator/api/http/translation.hpp"
 #include "orchestrator/api/telemetry/metrics.hpp"
 #include "orchestrator/api/telemetry/spans.hpp"
@@ -103,7 +102,7 @@ Result<Plan> plan_liveness(const Admitted& /*request*/, std::string_view /*body*
 }
 
 Result<Plan> plan_openapi(const Admitted& /*request*/, std::string_view /*body*/) {
-  return Response{200, json_type, std::string{openapi_document}};
+  return Response{200, json_type, std::string{openapi_document()}};
 }
 
 constexpr auto op = consult<render_reply>;
@@ -188,6 +187,12 @@ const Asset* asset_at(const Target& target) {
 }  // namespace
 
 std::span<const Route> routes() { return table; }
+
+std::string_view openapi_document() {
+  return
+#include "openapi.json.inc"
+      ;
+}
 
 std::variant<Admitted, Response> admit(const Head& head, const Settings& settings) {
   if (const Result<> site = check_site(head, settings); !site) return error_response(site.error());

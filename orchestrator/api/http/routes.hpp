@@ -40,6 +40,7 @@ struct Route {
 };
 
 std::span<const Route> routes();
+std::string_view openapi_document();
 
 struct Admitted {
   const Route* route;

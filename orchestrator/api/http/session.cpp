@@ -121,7 +121,7 @@ class Session final : public Visitor, public std::enable_shared_from_this<Sessio
     if (error) return fail(error);
     const std::string& body = parser_->get().body();
     charge_.set(parser_->content_length().value_or(body.size()));
-    if (!site_.bridge.budget().allows(charge_.bytes())) {
+    if (charge_.bytes() > 0 && !site_.bridge.budget().allows(charge_.bytes())) {
       return respond(
           error_response({Code::overloaded, "other clients' requests and unread responses fill the memory"}));
     }
