@@ -123,7 +123,7 @@ def test_a_pending_action_that_was_compensated_is_not_settled(it):
 
 
 def test_attempts_and_compensations_may_race(it):
-    orders = list(permutations(["action", "action", "compensation", "compensation"]))[::2]
+    orders = sorted(set(permutations(["action", "action", "compensation", "compensation"]))) * 2
     keys = [uuid4().hex for _ in orders]
     for key, order in zip(keys, orders):
         tokens = {phase: [] for phase in order}

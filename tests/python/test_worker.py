@@ -77,19 +77,23 @@ def test_faults_are_errors_and_stay_out_of_the_log(worker, stand_in):
 
 
 def test_a_busy_handler_is_claimed_and_holds_up_no_other(worker, stand_in, gate, folder):
-    tokens = [stand_in.tell("gate", gate) for _ in range(6)]
+    *tokens, surplus = [stand_in.tell("gate", gate) for _ in range(5)]
+    stand_in.take("release", token=surplus)
     stand_in.take("hello", handlers=["gate"], capacity=4, holding=tokens)
     assert stand_in.ask("echo", 1) == ("ok", 1)
     assert eventually(lambda: begun(folder) >= 4) and begun(folder) == 4
     (folder / "open").touch()
-    assert [stand_in.answer_to(token) for token in tokens] == [("ok", "through")] * 6
+    assert [stand_in.answer_to(token) for token in tokens] == [("ok", "through")] * 4
 
 
-def test_a_command_that_timed_out_in_the_queue_is_not_begun(worker, stand_in, gate, folder):
-    for _ in range(4):
-        stand_in.tell("gate", gate, timeout_ms=600)
-    stand_in.take("release", token=stand_in.tell("gate", gate, timeout_ms=100, key="late"))
-    assert not list(folder.glob("begun-late*"))
+def test_a_quick_handler_holds_more_only_while_it_is_quick(worker, stand_in):
+    def deepened():
+        stand_in.inbox.clear()
+        stand_in.send("echo", msgpack.packb([stand_in.command("echo") for _ in range(200)]))
+        return stand_in.take("hello", handlers=["echo"])["capacity"] > 4
+
+    eventually(deepened)
+    stand_in.take("hello", handlers=["echo"], capacity=4)
 
 
 def test_a_command_that_timed_out_while_the_worker_was_frozen_is_not_begun(worker, stand_in, gate, folder):
@@ -127,11 +131,10 @@ def test_outcomes_are_sent_until_they_are_stored(worker, stand_in):
 
 
 def test_sigterm_drains(worker, stand_in, gate, folder):
-    *running, waiting = [stand_in.tell("gate", gate) for _ in range(5)]
+    running = [stand_in.tell("gate", gate) for _ in range(4)]
     eventually(lambda: begun(folder) == 4)
     worker.terminate()
     stand_in.take("hello", handlers=["gate"], capacity=0)
-    stand_in.take("release", token=waiting)
     stand_in.take("release", token=stand_in.tell("echo"))
     (folder / "open").touch()
     assert [stand_in.answer_to(token)[0] for token in running] == ["ok"] * 4

@@ -2,6 +2,7 @@
 import { Command, type CommandFields, type Handler, type Later, Lease } from "./command.js";
 import { Exchange, type Message, type Policy, TICK } from "./exchange.js";
 import { type Outcome, checked, error, outcomeFields } from "./outcome.js";
+import { Pace } from "./pace.js";
 
 const HELLO_PERIOD = 1000;
 // An orchestrator that is back waits two seconds for `holding`, and for the outcomes that it missed.
@@ -25,7 +26,8 @@ export class Line {
   readonly #handler: Handler;
   readonly #log: Logger;
   readonly #exchange: Exchange;
-  #capacity: number;
+  readonly #pace: Pace;
+  #draining = false;
   #closed = false;
 
   readonly #held = new Map<string, Lease>();
@@ -43,7 +45,7 @@ export class Line {
     this.#endpoint = endpoint;
     this.#name = name;
     this.#handler = handler;
-    this.#capacity = concurrency;
+    this.#pace = new Pace(concurrency);
     this.#log = log;
     this.#exchange = new Exchange(endpoint, this.#take.bind(this), () => true);
   }
@@ -57,13 +59,16 @@ export class Line {
   }
 
   tick(): void {
-    if (this.#lookAtClock() >= this.#helloDue) this.#sayHello();
+    const now = this.#lookAtClock();
+    // The hello goes first, so that what is released does not come straight back.
+    if (this.#pace.adjust(now) || now >= this.#helloDue) this.#sayHello();
+    for (const command of this.#waiting.splice(Math.max(0, this.#capacity - this.#running))) this.#release(command);
   }
 
   drain(): void {
-    this.#capacity = 0;
-    this.#sayHello(); // First, so that what is released does not come straight back.
-    for (const command of this.#waiting.splice(0)) this.#release(command);
+    this.#draining = true;
+    this.#helloDue = 0;
+    this.tick();
   }
 
   revoke(): void {
@@ -77,6 +82,10 @@ export class Line {
 
   later(token: string): Later {
     return { token, answer: (outcome) => this.#answer(token, checked(outcome)), extend: () => this.#extend(token) };
+  }
+
+  get #capacity(): number {
+    return this.#draining ? 0 : this.#pace.concurrency + this.#pace.spare;
   }
 
   /** Notices if the loop was blocked, or the process frozen. Commands may then be older than they seem. */
@@ -100,7 +109,7 @@ export class Line {
     if (error) this.#helloDue = Math.min(this.#helloDue, said + RETRY_PERIOD);
     else if (said >= this.#woke) this.#asleepSince = undefined; // All that was sent meanwhile came before this reply.
 
-    if (this.#welcome === !error || this.#capacity === 0) return;
+    if (this.#welcome === !error || this.#draining) return;
     this.#welcome = !error;
     if (error) this.#log.warn(`${this.#name} is waiting: ${error.message}`);
     else this.#log.info(`${this.#name} is working for ${this.#endpoint}`);
@@ -113,17 +122,17 @@ export class Line {
     const lease = new Lease(fields.timeout_ms, this.#asleepSince ?? now);
     const command = new Command(fields, lease, this.later(fields.token));
     this.#held.set(command.token, lease);
-    if (this.#capacity === 0) return this.#release(command);
+    if (this.#draining) return this.#release(command);
     this.#waiting.push(command);
     this.#beginSoon();
   }
 
   #beginSoon(): void {
-    if (this.#turnDue || this.#waiting.length === 0 || this.#running >= this.#capacity) return;
+    if (this.#turnDue || this.#waiting.length === 0 || this.#running >= this.#pace.concurrency) return;
     this.#turnDue = true;
     setImmediate(() => {
       const end = performance.now() + LONGEST_TURN;
-      while (this.#running < this.#capacity && performance.now() < end) {
+      while (this.#running < this.#pace.concurrency && performance.now() < end) {
         const command = this.#waiting.shift();
         if (!command) break;
         if (command.shouldStop()) this.#release(command);
@@ -143,6 +152,7 @@ export class Line {
       outcome = this.#thrown(command, fault);
     }
     this.#running--;
+    this.#pace.finished++;
     this.#held.get(command.token)?.end();
     this.#held.delete(command.token);
     if (!this.#closed) this.#answer(command.token, outcome);

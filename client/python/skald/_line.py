@@ -8,6 +8,7 @@ from ._codec import Message
 from ._command import Command, Lease
 from ._exchange import TICK, Exchange, Policy
 from ._outcome import Outcome, sendable_output
+from ._pace import Pace
 from ._runners import Handler, log, runner_for
 
 _HELLO_PERIOD = 1.0
@@ -21,13 +22,14 @@ class Line:
     def __init__(self, endpoint: str, name: str, handler: Handler, concurrency: int) -> None:
         self._endpoint = endpoint
         self._name = name
-        self._capacity = concurrency
+        self._concurrency = concurrency
+        self._pace = Pace(concurrency)
         self._exchange = Exchange(endpoint, self._take)
         self._runner = runner_for(handler, self._done)
-        self._closed = False
+        self._draining = self._closed = False
 
         self._held: dict[str, Lease] = {}
-        self._waiting: deque[Command] = deque()  # Only if an orchestrator sends more than it was asked for.
+        self._waiting: deque[Command] = deque()
         self._running = 0
 
         self._welcome: bool | None = None
@@ -44,14 +46,16 @@ class Line:
         return self._exchange.idle
 
     def tick(self) -> None:
-        if self._look_at_clock() >= self._hello_due:
-            self._say_hello()
+        now = self._look_at_clock()
+        if self._pace.adjust(now) or now >= self._hello_due:
+            self._say_hello()  # First, so that what is released does not come straight back.
+        while self._waiting and len(self._held) > self._capacity:
+            self._release(self._waiting.pop())
 
     def drain(self) -> None:
-        self._capacity = 0
-        self._say_hello()  # First, so that what is released does not come straight back.
-        while self._waiting:
-            self._release(self._waiting.popleft())
+        self._draining = True
+        self._hello_due = 0
+        self.tick()
 
     def revoke(self) -> None:
         for lease in self._held.values():
@@ -74,6 +78,10 @@ class Line:
                 self._held[token].revoked = True
 
         self._from_any_thread(lambda: self._exchange.post({"op": "extend", "token": token}, _ONCE, replied))
+
+    @property
+    def _capacity(self) -> int:
+        return 0 if self._draining else self._concurrency + self._pace.spare
 
     def _from_any_thread(self, send: Callable[[], object]) -> None:
         if not self._closed:
@@ -99,7 +107,7 @@ class Line:
             self._hello_due = min(self._hello_due, said + _RETRY_PERIOD)
         elif said >= self._woke:
             self._asleep_since = None  # All that was sent during the sleep has come before this reply.
-        if reply["ok"] != self._welcome and self._capacity:
+        if reply["ok"] != self._welcome and not self._draining:
             self._welcome = reply["ok"]
             if self._welcome:
                 log.info("%s is working for %s", self._name, self._endpoint)
@@ -112,13 +120,13 @@ class Line:
         now = self._look_at_clock()
         lease = self._held[message["token"]] = Lease(message["timeout_ms"] / 1000, self._asleep_since or now)
         command = Command(message, lease, self)
-        if self._capacity == 0:
+        if self._draining:
             return self._release(command)
         self._waiting.append(command)
         self._begin_waiting()
 
     def _begin_waiting(self) -> None:
-        while self._waiting and self._running < self._capacity:
+        while self._waiting and self._running < self._concurrency:
             self._running += 1
             self._runner.begin(self._waiting.popleft())
 
@@ -127,6 +135,7 @@ class Line:
         if outcome is None:
             self._release(command)
         else:
+            self._pace.finished += 1
             token = command.token
             del self._held[token]
             self._send_outcome(token, outcome)
