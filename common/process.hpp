@@ -40,6 +40,9 @@ class Process {
   std::optional<int> status_;
 };
 
+// Raises this process's limit of descriptors, often only 1,024, as far as it may.
+void allow_many_descriptors();
+
 // The folder that holds the running program.
 std::filesystem::path program_folder();
 

@@ -1,9 +1,9 @@
 #include "orchestrator/api/router.hpp"
 
-#include <sys/resource.h>
 #include <zmq.hpp>
 
 #include "common/limits.hpp"
+#include "common/process.hpp"
 
 namespace skald::api {
 namespace {
@@ -14,14 +14,6 @@ using scheduler::Caller;
 constexpr int frames_queued = 32;
 constexpr std::size_t envelope_frames = 16;
 constexpr std::size_t envelope_frame_bytes = 255;
-
-// Out of descriptors, ZeroMQ spins on TCP and aborts on IPC.
-void allow_many_connections() {
-  rlimit limit{};
-  ::getrlimit(RLIMIT_NOFILE, &limit);
-  limit.rlim_cur = limit.rlim_max;
-  ::setrlimit(RLIMIT_NOFILE, &limit);
-}
 
 // A frame stays in memory while any of its requests waits, however small that one is; so its connection pays for it.
 // The price has a ceiling, or one large batch would have the next refused.
@@ -65,7 +57,7 @@ struct Router::Socket {
 };
 
 Router::Router(const std::string& endpoint) : socket_{std::make_unique<Socket>()} {
-  allow_many_connections();
+  allow_many_descriptors();  // Without one to spare, ZeroMQ spins on TCP and aborts on IPC.
   zmq::socket_t& router = socket_->router;
   router.set(zmq::sockopt::router_mandatory, true);
   router.set(zmq::sockopt::router_handover, true);

@@ -77,13 +77,13 @@ struct World {
   std::string calculate(const std::string& expression) { return show(as_yaml("${" + expression + "}")); }
 };
 
-struct Case {
+struct Sample {
   std::string given, expected;
 };
 
-void check_all(const std::vector<Case>& cases) {
+void check_all(const std::vector<Sample>& cases) {
   World world;
-  for (const Case& each : cases) {
+  for (const Sample& each : cases) {
     CAPTURE(each.given);
     CHECK(world.calculate(each.given) == each.expected);
   }
@@ -240,7 +240,7 @@ TEST_CASE("values pass through untouched, and a path copies nothing") {
 }
 
 TEST_CASE("a malformed expression is refused with its cause") {
-  for (const Case& each : std::vector<Case>{
+  for (const Sample& each : std::vector<Sample>{
            {"${}", "expected a value but found '}'"},
            {"${input", "a '${' is not closed"},
            {"${'a}", "a quote is not closed"},

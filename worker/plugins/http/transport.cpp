@@ -4,9 +4,9 @@
 #include <stdexcept>
 
 #include <curl/curl.h>
-#include <sys/resource.h>
 
 #include "common/limits.hpp"
+#include "common/process.hpp"
 
 namespace skald::http {
 namespace {
@@ -102,11 +102,7 @@ void set_request(CURL* handle, const Request& request) {
 
 void prepare_transport() {
   require(curl_global_init(CURL_GLOBAL_DEFAULT));
-  // Each call at once takes three descriptors, and the usual soft limit is 1,024.
-  rlimit descriptors{};
-  ::getrlimit(RLIMIT_NOFILE, &descriptors);
-  descriptors.rlim_cur = descriptors.rlim_max;
-  ::setrlimit(RLIMIT_NOFILE, &descriptors);
+  allow_many_descriptors();  // Each call at once takes three.
 }
 
 Result<> check_url(const std::string& url) {
