@@ -124,8 +124,10 @@ export interface PostgresPool<Connection> {
   connect(callback: never): void;
 }
 
+const isOpen = (sql: PostgresConnection) => ["T", "E"].includes(sql.getTransactionStatus?.() ?? "");
+
 async function transactOn<C extends PostgresConnection, T>(sql: C, work: (sql: C) => T | Promise<T>): Promise<T> {
-  if (["T", "E"].includes(sql.getTransactionStatus?.() ?? "")) throw new Error(NESTED);
+  if (isOpen(sql)) throw new Error(NESTED);
   try {
     await sql.query(BEGIN);
     const result = await work(sql);
@@ -146,7 +148,7 @@ async function borrow<C extends PooledConnection, T>(pool: PostgresPool<C>, work
     return await work(sql);
   } finally {
     sql.off("error", ignore);
-    sql.release();
+    sql.release(isOpen(sql)); // One that could not be rolled back is not lent again.
   }
 }
 

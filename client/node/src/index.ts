@@ -1,7 +1,8 @@
 export { ExtData } from "@msgpack/msgpack";
 
 export { Barrier, type Guarded } from "./barrier.js";
-export { Client, type ClientOptions, type ListOptions, type StartOptions, type StatusOptions, type Wait } from "./client.js";
+export { Client } from "./client.js";
+export type { ClientOptions, ListOptions, StartOptions, StatusOptions, Wait } from "./client.js";
 export type { Command, Handler, Later } from "./command.js";
 export { type Database, postgres, sqlite } from "./databases.js";
 export { SkaldError } from "./errors.js";
