@@ -88,7 +88,8 @@ void Rules::claim(const Sending& sending) { (void)awaited(sending); }
 void Rules::recall(const Sending& sending) {
   if (!awaited(sending) || !call_of(sending.address).flying()) return;
   change(sending.address, [&](Call& call) {
-    call.sent = call.repeated;
+    // Before a restart, it may have been handed back already and sent again.
+    call.sent = call.repeated || sending.attempt.epoch != turn_.epoch;
     --call.attempt.number;
     call.become(Activity::ready);
   });
