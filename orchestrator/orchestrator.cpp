@@ -57,7 +57,7 @@ void Orchestrator::turn() {
   std::optional<scheduler::Scheduler>& scheduler = tenure_->scheduler;
   if (scheduler) scheduler->begin_turn(wall_clock(), tenure_->store.leased() && !stopping_);
   for (store::RedisStore::Event& event : tenure_->store.take_events()) {
-    std::visit([this](auto& happened) { on(happened); }, event);
+    std::visit([this](auto& happened) { this->on(happened); }, event);
   }
   bridge_.collect();
   if (tenure_->over) return;

@@ -34,9 +34,14 @@ bool Conversation::congested() const {
   return replies_.bytes() > limits::connection_backlog_bytes || !bridge_.budget_.allows(replies_.bytes());
 }
 
-void Conversation::deliver(std::string bytes) {
+void Conversation::deliver(Value message) {
   if (closed()) return;
-  bridge_.unflushed_.push_back({shared_from_this(), Budget::Charge{bridge_.budget_, bytes.size()}, std::move(bytes)});
+  std::vector<Bridge::Delivery>& unflushed = bridge_.unflushed_;
+  if (unflushed.empty() || unflushed.back().conversation.get() != this) {
+    unflushed.push_back({shared_from_this(), Budget::Charge{bridge_.budget_}});
+  }
+  unflushed.back().messages += message.bytes();
+  unflushed.back().charge.set(unflushed.back().messages.size());
 }
 
 void Conversation::ask_again(std::uint32_t slot) { bridge_.line_.push_back({shared_from_this(), slot, slot + 1}); }
@@ -51,7 +56,10 @@ void Bridge::call_listeners() {
   far_.clear();
   for (const std::vector<Delivery>& batch : delivered_.take()) {
     for (const Delivery& delivery : batch) {
-      if (!delivery.conversation->closed()) delivery.conversation->listener_(Value::trusted(delivery.bytes));
+      const Conversation& conversation = *delivery.conversation;
+      for (std::string_view rest = delivery.messages; !rest.empty() && !conversation.closed();) {
+        conversation.listener_(*Value::take(rest));
+      }
     }
   }
 }

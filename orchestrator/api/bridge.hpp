@@ -37,7 +37,7 @@ class Conversation : public scheduler::Peer, public std::enable_shared_from_this
 
   [[nodiscard]] std::uint32_t size() const { return static_cast<std::uint32_t>(messages_.size()); }
   [[nodiscard]] scheduler::Message& message(std::uint32_t slot) { return messages_[slot]; }
-  void deliver(std::string bytes);
+  void deliver(Value message);
   void ask_again(std::uint32_t slot);
 
  private:
@@ -88,7 +88,7 @@ class Bridge {
   struct Delivery {
     std::shared_ptr<Conversation> conversation;
     Budget::Charge charge;
-    std::string bytes;
+    std::string messages;  // One after another.
   };
 
   Budget budget_;

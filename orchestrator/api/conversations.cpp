@@ -49,7 +49,7 @@ void Inquiry::send(Value reply, std::uint32_t slot) {
     list += answer;
     charge_replies(-std::ssize(answer));
   }
-  deliver(std::move(list));
+  deliver(Value::trusted(list));
 }
 
 bool Inquiry::keep_vigil(Vigil& vigil, Value reply, std::uint32_t slot) {
@@ -70,7 +70,7 @@ Feed::Feed(Bridge& bridge, std::optional<std::string_view> id, Listener listener
     : Conversation{bridge, Role::read, subscription_to(id), std::move(listener)} {}
 
 void Feed::send(Value message, std::uint32_t /*slot*/) {
-  if (message["op"].text() != "probe") deliver(std::string{message.bytes()});
+  if (message["op"].text() != "probe") deliver(message);
 }
 
 std::string without(Value map, std::initializer_list<std::string_view> keys) {
