@@ -6,19 +6,25 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { createInterface } from "node:readline";
+import { after, before, describe, it } from "node:test";
 import { setTimeout as pause } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 
-const build = process.env.BUILD_FOLDER;
+const build = process.env.SKALD_BUILD;
 const { chromium } = createRequire(`${build}/tests/dashboard/`)("playwright-core");
 const beside = (name) => fileURLToPath(new URL(name, import.meta.url));
+
+export const ids = (prefix, count) => Array.from({ length: count }, (_, at) => `${prefix}-${at}`);
+export const declined = { "cards.charge": ["failed", "the card was declined"] };
+export const stuckUndoing = {
+  faults: { ...declined, "hotels.release": ["failed", "the booking system is read-only"] },
+};
+export const stuckPastPivot = { faults: { "flights.issue": ["failed", "no ticket stock"] } };
 
 export const launchBrowser = () =>
   chromium.launch({
     executablePath: process.env.CHROMIUM ?? execSync("command -v chromium", { encoding: "utf8" }).trim(),
-    args: "--disable-gpu --disable-quic --disable-background-networking --disable-component-update --disable-sync".split(
-      " ",
-    ),
+    args: ["gpu", "quic", "background-networking", "component-update", "sync"].map((part) => `--disable-${part}`),
   });
 
 export async function until(condition) {
@@ -125,3 +131,12 @@ export async function withDashboard(browser, settings, body) {
     await skald.close();
   }
 }
+
+/** `define` gets a function like `it`, whose third argument holds the settings of Skald and of the `browser`. */
+export const suite = (title, define) =>
+  describe(title, () => {
+    let browser;
+    before(async () => (browser = await launchBrowser()));
+    after(() => browser.close());
+    define((name, body, settings = {}) => it(name, () => withDashboard(browser, settings, body)));
+  });

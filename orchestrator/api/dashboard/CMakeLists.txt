@@ -9,7 +9,7 @@ add_custom_command(
   COMMAND ${CMAKE_COMMAND} -E rm -rf src
   COMMAND ${CMAKE_COMMAND} -E copy_directory ${CMAKE_CURRENT_SOURCE_DIR}/src src
   COMMAND ${CMAKE_COMMAND} -E copy ${recipe} .
-  COMMAND ${node} bundle.js
+  COMMAND node bundle.js
   DEPENDS ${npm_packages} ${recipe} ${sources}
   COMMENT "Bundling the dashboard")
 

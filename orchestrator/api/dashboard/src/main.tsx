@@ -6,6 +6,7 @@ import * as api from "./data/api";
 import { every, type Polled, usePoll } from "./data/poll";
 import type { Health } from "./data/protocol";
 import { type Pulse, takePulse, total } from "./data/pulse";
+import type { Repair } from "./data/repair";
 import { DefinitionPage, DefinitionsPage } from "./pages/definitions";
 import { OverviewPage } from "./pages/overview";
 import { SagaPage } from "./pages/saga";
@@ -19,7 +20,7 @@ import { count } from "./ui/format";
 import { sections, Shortcuts } from "./ui/keys";
 import { Badge, Empty, Heading, Loaded, MayWrite, Notice, Text, When } from "./ui/parts";
 import { submitted } from "./ui/payload";
-import { BeginRepair, type Repair, RepairDialog } from "./ui/repair_dialog";
+import { BeginRepair, RepairDialog } from "./ui/repair_dialog";
 import { go, link, type Route, useListener, useRoute } from "./ui/route";
 
 interface Vitals {

@@ -15,8 +15,8 @@ export const every = { stats: 1000, page: 2000, rarely: 10_000, once: Infinity }
 export const sagasChanged = "skald:sagas-changed";
 
 // A slow question, such as a search through a million sagas, is asked that much less often.
-const restPerWork = 10;
-const longestRestMs = 30_000;
+const restPerWork = 20;
+const longestRestInIntervals = 10;
 
 /** One request at a time, and none while the tab is hidden. */
 class Poller<T> {
@@ -69,7 +69,7 @@ class Poller<T> {
 
   private restAfter(workMs: number) {
     if (this.error) return every.page;
-    return Math.max(this.intervalMs, Math.min(workMs * restPerWork, longestRestMs));
+    return Math.max(this.intervalMs, Math.min(workMs * restPerWork, this.intervalMs * longestRestInIntervals));
   }
 }
 

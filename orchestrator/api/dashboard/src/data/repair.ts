@@ -1,9 +1,10 @@
 // Retry, cancel and resolve, for one saga or thousands.
 import * as api from "./api";
 import { withPayload } from "./json";
-import { isFinal, type Json, type Phase, type Refusal, type Summary } from "./protocol";
+import { isFinal, type Json, type Phase, type Problem, type Refusal, type Summary } from "./protocol";
 
-export type Verb = "retry" | "cancel" | "resolve";
+export const verbs = ["retry", "resolve", "cancel"] as const;
+export type Verb = (typeof verbs)[number];
 
 /** The call that `resolve` answers for. */
 export interface Call {
@@ -26,6 +27,8 @@ export interface Order {
 export type Outcome = { target: Target } & ({ after: Summary } | { refusal: Refusal });
 
 export const mostTargets = 10_000;
+/** So many can be sent first, and watched, before the rest. */
+export const trialSize = 5;
 const requestsPerBatch = 100;
 const charactersPerBatch = 256 * 1024;
 
@@ -35,22 +38,61 @@ export function applies(verb: Verb, target: Target): boolean {
   return callOf(target)?.step !== undefined;
 }
 
-/** The request may have had its effect, or had none but could yet. Each of the three is safe to send again. */
-export const worthResending = ({ code }: Refusal) => ["unavailable", "unreachable", "overloaded"].includes(code);
+/** Those that were not sent, or whose refusal need not be the last word. */
+export function leftOver(targets: Target[], outcomes: Outcome[]): Target[] {
+  const settled = outcomes.filter((outcome) => "after" in outcome || !worthResending(outcome.refusal));
+  const done = new Set(settled.map(({ target }) => target));
+  return targets.filter((target) => !done.has(target));
+}
 
-/** The sagas that a filter picks now. `more` says that it picks more than `mostTargets`. */
-export async function gather(filter: api.Query, signal: AbortSignal): Promise<{ targets: Target[]; more: boolean }> {
-  const targets: Target[] = [];
+/** The request may have had its effect, or had none but could yet. Each of the three is safe to send again. */
+const worthResending = ({ code }: Refusal) => ["unavailable", "unreachable", "overloaded"].includes(code);
+
+/** The sagas themselves, or a filter of `list` that finds them. */
+export type Subject = { targets: Target[] } | { filter: api.Query };
+export type Repair = Subject & { verb: Verb };
+
+export interface Found {
+  targets: Target[];
+  /** How many the verb does not apply to. */
+  exempt: number;
+  /** The search stopped at `mostTargets`. */
+  more: boolean;
+}
+
+async function* pagesOf(subject: Subject): AsyncGenerator<Target[], void, void> {
+  if ("targets" in subject) return yield subject.targets;
   let cursor: string | undefined;
   do {
-    signal.throwIfAborted();
-    const page = await api.list({ ...filter, cursor, limit: Math.min(1000, mostTargets - targets.length) });
+    const page = await api.list({ ...subject.filter, cursor, limit: 1000 });
     const open = page.sagas.filter((saga) => !isFinal(saga) || saga.problem);
-    targets.push(...open);
+    yield open;
     // The finished come after the unfinished, and there may be millions.
     cursor = open.length < page.sagas.length ? undefined : page.cursor;
-  } while (cursor && targets.length < mostTargets);
-  return { targets, more: cursor !== undefined };
+  } while (cursor);
+}
+
+export async function gather(wanted: Repair, signal: AbortSignal): Promise<Found> {
+  const found: Found = { targets: [], exempt: 0, more: false };
+  for await (const page of pagesOf(wanted)) {
+    signal.throwIfAborted();
+    for (const target of page) {
+      if (!applies(wanted.verb, target)) found.exempt++;
+      else if (found.targets.length < mostTargets) found.targets.push(target);
+      else return { ...found, more: true };
+    }
+  }
+  return found;
+}
+
+/** Leaves out what would change nothing about the problem. */
+export function remediesFor({ kind, code, phase }: Problem): Verb[] {
+  const useful: Record<Verb, boolean> = {
+    retry: kind !== "blocked" && code !== "expression" && code !== "contradiction",
+    resolve: phase !== "notify",
+    cancel: phase === "action" && code !== "contradiction",
+  };
+  return verbs.filter((verb) => useful[verb]);
 }
 
 function requestFor(target: Target, { verb, reason, status, output }: Order): string {

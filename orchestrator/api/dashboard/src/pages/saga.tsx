@@ -3,6 +3,7 @@ import { useEffect, useMemo, useState } from "preact/hooks";
 import * as api from "../data/api";
 import { every, usePoll } from "../data/poll";
 import { type Definition, isFinal, type Status } from "../data/protocol";
+import { verbs } from "../data/repair";
 import { InEffect, OpenCalls } from "../saga/effects";
 import { History } from "../saga/history";
 import { lanesOf } from "../saga/lanes";
@@ -44,8 +45,13 @@ async function read(id: string, previous?: Snapshot): Promise<Snapshot> {
   return { status, definition, fingerprint: fingerprintOf(status) };
 }
 
-function Diagnosis({ status: { id, state, problem, cause, trouble, lock } }: { status: Status }) {
+const rollbackOf = ({ history }: Status) => history?.find(({ event }) => event === "rollback");
+
+function Diagnosis({ status }: { status: Status }) {
+  const { id, state, problem, trouble, lock } = status;
   const stuck = state === "stuck";
+  // While it is stuck, `cause` is about that; why it was rolling back is then only in the history.
+  const cause = stuck ? rollbackOf(status) : status.cause;
   return (
     <>
       {problem && (
@@ -54,7 +60,7 @@ function Diagnosis({ status: { id, state, problem, cause, trouble, lock } }: { s
             <Text>{explain(problem).headline}</Text>
           </strong>
           <p class="message">
-            <Text>{stuck ? cause?.message : trouble}</Text>
+            <Text>{stuck ? status.cause?.message : trouble}</Text>
           </p>
           <p>
             {explain(problem).advice}{" "}
@@ -62,10 +68,10 @@ function Diagnosis({ status: { id, state, problem, cause, trouble, lock } }: { s
           </p>
         </Notice>
       )}
-      {cause && !stuck && (
+      {cause && (
         <Notice tone="undo">
           <strong>
-            {state === "completed" ? "No output" : "Rollback"}: {words(cause.code)}
+            {state === "completed" ? "No output" : "Rollback"}: {words(cause.code ?? "")}
             <Text>{cause.step && `, at ${cause.step}`}</Text>
           </strong>
           <p class="message">
@@ -134,6 +140,8 @@ function Details({ snapshot: { status, definition }, query }: { snapshot: Snapsh
   );
 }
 
+const verbsFor = (status: Status) => verbs.filter((verb) => verb !== "cancel" || !rollbackOf(status));
+
 export function SagaPage({ name: id, query }: Route) {
   const polled = usePoll((previous?: Snapshot) => read(id, previous), every.page, [id]);
   const status = polled.error?.code === "not_found" ? undefined : polled.data?.status;
@@ -150,7 +158,7 @@ export function SagaPage({ name: id, query }: Route) {
   return (
     <>
       <Heading title={id} beside={status && <Badge word={status.state} />}>
-        {status && <RepairButtons subject={{ targets: [status] }} primary="retry" />}
+        {status && <RepairButtons verbs={verbsFor(status)} subject={{ targets: [status] }} primary="retry" />}
         {status && api.fitsInPath(id) && <button onClick={() => void saveTrace()}>Download trace</button>}
       </Heading>
       {traceError && <Failure error={traceError} />}

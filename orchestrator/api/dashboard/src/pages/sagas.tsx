@@ -3,7 +3,7 @@ import { useEffect, useState } from "preact/hooks";
 import * as api from "../data/api";
 import { every, sagasChanged, usePoll } from "../data/poll";
 import { isFinal, type Page, sagaStates, type Summary } from "../data/protocol";
-import { count, duration, visible } from "../ui/format";
+import { count, duration, noteOn, visible } from "../ui/format";
 import {
   Badge,
   type Column,
@@ -14,7 +14,7 @@ import {
   Name,
   SagaLink,
   Table,
-  Text,
+  Clamped,
   When,
 } from "../ui/parts";
 import { RepairButtons } from "../ui/repair_dialog";
@@ -77,9 +77,6 @@ function Filters({ filter }: { filter: Filter }) {
   );
 }
 
-const noteOn = ({ state, cause, trouble, progress }: Summary) =>
-  state === "stuck" ? cause?.message : (trouble ?? cause?.message ?? progress);
-
 const columns: Column<Summary>[] = [
   { title: "Id", cell: ({ id }) => <SagaLink id={id} /> },
   {
@@ -97,11 +94,7 @@ const columns: Column<Summary>[] = [
   {
     title: "Note",
     kind: "wide",
-    cell: (saga) => (
-      <span class="clamp">
-        <Text>{noteOn(saga)}</Text>
-      </span>
-    ),
+    cell: (saga) => <Clamped>{noteOn(saga)}</Clamped>,
   },
 ];
 
@@ -151,7 +144,9 @@ function Results({ filter, cursor }: { filter: Filter; cursor?: string }) {
         {(selection ?? repairable) && (
           <header>
             <span class="quiet">
-              {selection ? `${count(ids.size)} selected; the list is paused` : "All unfinished sagas that match"}
+              {selection
+                ? `${count(ids.size)} selected; the list is paused`
+                : "Act on all unfinished sagas that match, or select some"}
             </span>
             <div class="buttons">
               <RepairButtons

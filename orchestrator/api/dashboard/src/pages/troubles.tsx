@@ -3,6 +3,7 @@ import * as api from "../data/api";
 import { every, usePoll } from "../data/poll";
 import type { Group } from "../data/protocol";
 import { sum } from "../data/pulse";
+import { remediesFor } from "../data/repair";
 import { count, counted, explain } from "../ui/format";
 import {
   Badge,
@@ -57,7 +58,11 @@ export function Trouble({ group }: { group: Group }) {
         </p>
       </div>
       <div class="buttons">
-        <RepairButtons subject={{ filter: { group: group.group } }} primary={isStuck(group) ? "retry" : undefined} />
+        <RepairButtons
+          verbs={remediesFor(group)}
+          subject={{ filter: { group: group.group } }}
+          primary={isStuck(group) ? "retry" : undefined}
+        />
       </div>
     </article>
   );

@@ -1,36 +1,45 @@
 // What a saga has done to the world and not undone, and the calls that it waits for.
 import { useContext, useMemo, useState } from "preact/hooks";
 import { typedJson, withPayload } from "../data/json";
-import type { Status, Step } from "../data/protocol";
-import { counted, stepName, visible } from "../ui/format";
+import type { Json, Status, Step, StepStatus } from "../data/protocol";
+import { count, counted, stepName, visible } from "../ui/format";
 import { Action, Badge, Card, Empty, Name, Table, When } from "../ui/parts";
 import { FoldedPayload, JsonField } from "../ui/payload";
 import { BeginRepair } from "../ui/repair_dialog";
 import { RequestDialog } from "../ui/request_dialog";
 import { type Lane, openSpan } from "./lanes";
 
-/** A row for each step in effect; or for each of its items, which are undone one by one. */
-function effectsOf({ steps: statuses, history = [] }: Status, steps: Step[]) {
-  const effects = new Map(
-    statuses.flatMap(({ name, in_effect, items }, at) =>
-      in_effect
-        ? [
-            [
-              name,
-              { step: steps[at]!, in_effect, items, undone: new Set<unknown>(), output: undefined as Status["output"] },
-            ],
-          ]
-        : [],
-    ),
-  );
-  for (const { step, index, phase, event, output } of history) {
-    const effect = effects.get(step ?? "");
-    if (!effect || (event !== "ok" && event !== "late_ok")) continue;
-    if (phase === "compensation") effect.undone.add(index);
-    else effect.undone.delete(index);
-    if (phase === "action" && !effect.items) effect.output = output;
+interface Effect extends StepStatus {
+  step: Step;
+  output?: Json;
+  /** The items of an `each` that may have taken effect, and have not been undone. */
+  standing: Set<number | undefined>;
+}
+
+function effectsOf({ steps: statuses, history = [] }: Status, steps: Step[]): Effect[] {
+  const all = statuses.map((status, at): Effect => ({ ...status, step: steps[at]!, standing: new Set() }));
+  const effects = new Map(all.filter(({ in_effect }) => in_effect).map((effect) => [effect.name, effect]));
+  for (const { step = "", index, phase, event, code, output } of history) {
+    const effect = effects.get(step);
+    if (!effect) continue;
+    if (code === "no_effect" || (phase === "compensation" && event === "ok")) effect.standing.delete(index);
+    else if (event === "ready" || event === "ok") effect.standing.add(index);
+    if (phase === "action" && (event === "ok" || event === "late_ok")) effect.output = output;
   }
   return [...effects.values()];
+}
+
+const mostItemsNamed = 10;
+
+function Remains({ items, standing, output }: Effect) {
+  if (!items) return output === undefined ? null : <FoldedPayload name="Output" json={output} />;
+  const named = [...standing].slice(0, mostItemsNamed).map((index) => `[${index}]`);
+  return (
+    <>
+      {count(standing.size)} of {counted(items.total, "item")}: <Name>{named.join(" ")}</Name>
+      {standing.size > mostItemsNamed && " …"}
+    </>
+  );
 }
 
 export function InEffect({ status, steps }: { status: Status; steps: Step[] }) {
@@ -48,20 +57,14 @@ export function InEffect({ status, steps }: { status: Status; steps: Step[] }) {
             {
               title: "In effect",
               kind: "tight",
-              cell: ({ in_effect }) => <Badge word={in_effect} tone={in_effect === "perhaps" ? "warn" : "busy"} />,
+              cell: ({ in_effect }) => <Badge word={in_effect!} />,
             },
             {
-              title: "Undone by",
+              title: "Compensation",
               cell: ({ step }) =>
-                step.compensation ? <Name>{step.compensation}</Name> : <span class="quiet">nothing</span>,
+                step.compensation ? <Name>{step.compensation}</Name> : <span class="quiet">none</span>,
             },
-            {
-              title: "Output",
-              cell: ({ items, undone, output }) =>
-                items
-                  ? `${counted(items.total, "item")}, ${undone.size.toLocaleString("en")} undone`
-                  : output !== undefined && <FoldedPayload name="Output" json={output} />,
-            },
+            { title: "Output", cell: (effect) => <Remains {...effect} /> },
           ]}
         />
       )}
@@ -95,10 +98,10 @@ function SignalButton({ id, name }: { id: string; name: string }) {
 export function OpenCalls({ status, steps, lanes }: { status: Status; steps: Step[]; lanes: Lane[] }) {
   const begin = useContext(BeginRepair);
   const rows = useMemo(() => {
-    const signals = new Map(steps.map(({ name, signal }) => [name, signal]));
+    const byName = new Map(steps.map((step) => [step.name, step]));
     const open = lanes.flatMap((lane) => {
       const span = openSpan(lane);
-      return span && lane.step ? [{ ...lane, ...span, signal: signals.get(lane.step) }] : [];
+      return span && lane.step ? [{ ...byName.get(lane.step), ...lane, ...span }] : [];
     });
     return open.sort((one, other) => Number(other.troubled) - Number(one.troubled));
   }, [lanes, steps]);
@@ -111,7 +114,11 @@ export function OpenCalls({ status, steps, lanes }: { status: Status; steps: Ste
         keyOf={stepName}
         columns={[
           { title: "Step", cell: (call) => <Name>{stepName(call)}</Name> },
-          { title: "Call", kind: "tight", cell: ({ phase, signal }) => (signal ? "signal" : phase) },
+          {
+            title: "Call",
+            kind: "tight",
+            cell: ({ phase, signal, sleep }) => (signal ? "signal" : sleep ? "sleep" : phase),
+          },
           { title: "State", kind: "tight", cell: ({ ending }) => <Badge word={ending} /> },
           { title: "Since, or due", kind: "tight", cell: ({ from }) => <When at={from} /> },
           {

@@ -9,7 +9,9 @@ import { amend, type Route } from "../ui/route";
 const routine = new Set(["started", "locked", "expanded", "skipped", "ready", "waiting", "ok", "notify", "drained"]);
 
 function Details({ event: { at, event, code, name, status, state, message, due, output } }: { event: SagaEvent }) {
-  const said = [code !== event && code && words(code), name, status, state, message].filter(Boolean).join(": ");
+  const said = [code !== "error" && code !== "failed" && code && words(code), name, status, state, message]
+    .filter(Boolean)
+    .join(": ");
   return (
     <>
       <Text>{said}</Text>
@@ -24,29 +26,27 @@ function Details({ event: { at, event, code, name, status, state, message, due, 
   );
 }
 
-export function History({
-  history,
-  startedAt,
-  query,
-}: {
+// A longer history is first shown without its routine events.
+const longHistory = 200;
+
+interface Props {
   history: SagaEvent[];
   startedAt: number;
   query: Route["query"];
-}) {
-  const { step, events, order } = query;
+}
+
+export function History({ history, startedAt, query }: Props) {
+  const { step, order } = query;
+  const events = query.events ?? (history.length > longHistory && !step ? "notable" : "all");
   const rows = useMemo(() => {
     const picked = history.filter(
       (row) => (!step || row.step === step) && !(events === "notable" && routine.has(row.event)),
     );
     return order === "newest" ? picked.reverse() : picked;
   }, [history, step, events, order]);
-  const option = (label: string, key: string, value: string) => (
+  const option = (label: string, checked: boolean, toggled: Route["query"]) => (
     <label class="choice">
-      <input
-        type="checkbox"
-        checked={query[key] === value}
-        onChange={(event) => amend({ [key]: event.currentTarget.checked ? value : undefined })}
-      />
+      <input type="checkbox" checked={checked} onChange={() => amend(toggled)} />
       {label}
     </label>
   );
@@ -55,17 +55,18 @@ export function History({
       title="History"
       aside={
         <div class="buttons">
-          {option("Hide routine events", "events", "notable")}
-          {option("Newest first", "order", "newest")}
+          {option("Hide routine events", events === "notable", { events: events === "notable" ? "all" : "notable" })}
+          {option("Newest first", order === "newest", { order: order === "newest" ? undefined : "newest" })}
         </div>
       }
     >
       {rows.length === 0 ? (
-        <Empty title="No such events" />
+        <Empty title={events === "notable" ? "All its events are routine" : "No events yet"} />
       ) : (
         <Table
           key={[step, events, order].join()}
           rows={rows}
+          size={25}
           columns={[
             {
               title: "Time",

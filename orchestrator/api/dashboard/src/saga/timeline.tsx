@@ -27,6 +27,13 @@ function Bar({ span, scale, end }: { span: Span; scale: Scale; end: number }) {
   );
 }
 
+/** A line from a call's first attempt to its last, which shows as its backoffs. */
+function Thread({ spans, scale, end }: { spans: Span[]; scale: Scale; end: number }) {
+  const [first, last] = [spans[0], spans.at(-1)];
+  if (!first || !last) return null;
+  return <i class={`thread ${first.phase}`} style={stretch(scale, first.from, Math.min(last.from, end))} />;
+}
+
 const Legend = () => (
   <span class="legend">
     {Object.entries({
@@ -74,6 +81,9 @@ export function Timeline({ status, lanes }: { status: Status; lanes: Lane[] }) {
                 {scale.folds.map(({ from, to }) => (
                   <span class="fold" style={stretch(scale, from, to)} />
                 ))}
+                {["action", "compensation", "notify"].map((phase) => (
+                  <Thread spans={lane.spans.filter((span) => span.phase === phase)} scale={scale} end={end} />
+                ))}
                 {lane.spans.map((span) => (
                   <Bar span={span} scale={scale} end={end} />
                 ))}
@@ -84,7 +94,7 @@ export function Timeline({ status, lanes }: { status: Status; lanes: Lane[] }) {
           <div class="axis">
             {scale.folds.map(({ from, to }) => (
               <span class="fold" style={stretch(scale, from, to)} title="A long wait, not drawn to scale">
-                {duration(to - from)}
+                {duration(to - from)} folded
               </span>
             ))}
           </div>

@@ -1,5 +1,5 @@
 // Numbers, times and codes, as people read them.
-import type { Problem } from "../data/protocol";
+import type { Problem, Summary } from "../data/protocol";
 import type { Call } from "../data/repair";
 
 const whole = new Intl.NumberFormat("en");
@@ -47,6 +47,10 @@ export const stepName = ({ step, index }: { step?: string; index?: number }) =>
 
 export const callName = (call: Call) =>
   call.phase === "notify" ? "the notification" : `the ${call.phase} of ${stepName(call)}`;
+
+/** The one line that best says how a saga is doing. */
+export const noteOn = ({ state, cause, trouble, progress }: Summary) =>
+  state === "stuck" ? cause?.message : (trouble ?? cause?.message ?? progress);
 
 const explanations: Record<string, [happened: string, advice: string]> = {
   "stuck/failed": ["failed", "Put the cause right and retry, or do the work by hand and resolve."],

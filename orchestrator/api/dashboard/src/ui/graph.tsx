@@ -2,12 +2,12 @@
 import { type EdgeLabel, Graph, type GraphLabel, layout, type NodeLabel, type Point } from "@dagrejs/dagre";
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import type { Step, StepStatus } from "../data/protocol";
-import { count, visible } from "./format";
+import { count, counted, visible } from "./format";
 import { Facts, Name, Text, toneOf } from "./parts";
 
 // Nobody can read more at once. A longer saga shows the steps around one, under a map of them all.
 const mostDrawn = 40;
-const box = { width: 168, height: 68 };
+const box = { width: 176, height: 80 };
 
 function around(steps: Step[], centre: string): Step[] {
   if (steps.length <= mostDrawn) return steps;
@@ -68,9 +68,9 @@ const pixels = (lengths: Record<string, number | undefined>) =>
 
 const workOf = (step: Step) => step.action ?? (step.signal ? `signal ${step.signal}` : `sleep ${step.sleep}`);
 
-function progressOf({ state, attempts, items }: StepStatus): string {
-  if (items) return `${state} · ${count(items.finished)}/${count(items.total)}`;
-  return attempts > 1 ? `${state} · ${count(attempts)} attempts` : state;
+function tallyOf({ attempts, items }: StepStatus): string | undefined {
+  if (items) return `${count(items.finished)} of ${counted(items.total, "item")}`;
+  return attempts > 1 ? counted(attempts, "attempt") : undefined;
 }
 
 interface Props {
@@ -151,8 +151,9 @@ export function StepGraph(props: Props) {
                 </strong>
                 <Name>{workOf(step)}</Name>
                 <small>
-                  <Text>{status ? progressOf(status) : step.compensation && `undo: ${step.compensation}`}</Text>
+                  <Text>{status ? status.state : step.compensation && `undo: ${step.compensation}`}</Text>
                 </small>
+                {status && tallyOf(status) && <small class="quiet">{tallyOf(status)}</small>}
               </button>
             );
           })}

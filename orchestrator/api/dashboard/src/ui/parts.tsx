@@ -14,9 +14,9 @@ export type Tone = "good" | "busy" | "warn" | "bad" | "undo" | "idle";
 
 const tones: Record<Tone, string[]> = {
   good: ["completed", "ok", "late_ok", "serving"],
-  busy: ["running", "pending", "signal", "retry", "resolve"],
+  busy: ["running", "pending", "signal", "retry", "resolve", "certainly"],
   warn: ["retrying", "blocked", "error", "late_error", "timeout", "lost", "half_open", "perhaps", "compensating"],
-  bad: ["stuck", "failed", "open", "no_worker", "not_serving", "certainly"],
+  bad: ["stuck", "failed", "open", "no_worker", "not_serving"],
   undo: ["compensated", "rollback"],
   idle: [],
 };
@@ -29,6 +29,9 @@ export const Badge = ({ word, tone = toneOf(word) }: { word: string; tone?: Tone
 
 /** Words that came from a user. */
 export const Text = ({ children }: { children?: string }) => <bdi>{visible(children ?? "")}</bdi>;
+
+/** At most two lines of them. */
+export const Clamped = ({ children }: { children?: string }) => <bdi class="clamp">{visible(children ?? "")}</bdi>;
 
 export const Name = ({ children }: { children?: string }) => <bdi class="name">{visible(children ?? "")}</bdi>;
 
@@ -195,6 +198,20 @@ export function Dialog({
       <h2>{title}</h2>
       {children}
     </dialog>
+  );
+}
+
+export function Tally({ labels }: { labels: string[] }) {
+  const counts = new Map<string, number>();
+  for (const label of labels) counts.set(label, (counts.get(label) ?? 0) + 1);
+  return (
+    <ul class="tally">
+      {[...counts].map(([label, times]) => (
+        <li key={label}>
+          <strong>{count(times)}</strong> <Text>{label}</Text>
+        </li>
+      ))}
+    </ul>
   );
 }
 

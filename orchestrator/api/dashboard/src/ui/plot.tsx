@@ -36,6 +36,7 @@ function optionsOf({ lines, format }: Props, width: number): uPlot.Options {
   return {
     width,
     height,
+    padding: [8, 24, 0, 0],
     cursor: { y: false, drag: { x: false } },
     legend: { markers: { width: 0, fill: (_, series) => inks[lines[series - 1]?.tone ?? "idle"] } },
     scales: {
@@ -44,7 +45,7 @@ function optionsOf({ lines, format }: Props, width: number): uPlot.Options {
     },
     axes: [
       { ...axis, size: 26, space: 90, values: (_, ticks) => ticks.map(clock) },
-      { ...axis, size: 64, values: (_, ticks) => ticks.map(format) },
+      { ...axis, size: 56, values: (_, ticks) => ticks.map(format) },
     ],
     series: [
       { class: "clock" },

@@ -1,108 +1,10 @@
-// An operator at the dashboard.
+// What the dashboard shows, and what it asks of the orchestrator.
+/* global document, getComputedStyle, innerWidth, window */
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { after, before, describe, it } from "node:test";
-import { launchBrowser, until, withDashboard } from "./support.js";
+import { declined, ids, stuckUndoing, suite, until } from "./support.js";
 
-const ids = (prefix, count) => Array.from({ length: count }, (_, at) => `${prefix}-${at}`);
-const declined = { "cards.charge": ["failed", "the card was declined"] };
-const stuckUndoing = { faults: { ...declined, "hotels.release": ["failed", "the booking system is read-only"] } };
-const stuckPastPivot = { faults: { "flights.issue": ["failed", "no ticket stock"] } };
-
-describe("the dashboard", { concurrency: 2 }, () => {
-  let browser;
-  before(async () => (browser = await launchBrowser()));
-  after(() => browser.close());
-  const scenario = (name, body, settings = {}) => it(name, () => withDashboard(browser, settings, body));
-
-  scenario(
-    "finds a stuck saga, repairs it and sees it finish",
-    async ({ skald, page, open, see, press, card, dialog }) => {
-      await skald.start("trip", ids("fine", 3), {});
-      await skald.start("trip", ["lisbon"], stuckUndoing);
-      await open("");
-      await see("the compensation of hotel failed", card("Needs attention"));
-      await card("Needs attention").getByRole("link", { name: "lisbon" }).click();
-
-      await see("the booking system is read-only", page.getByRole("alert"));
-      await see("stuck", card("Steps").getByRole("button", { name: "hotels.hold" }));
-      assert.match(
-        await card("Still in effect").locator("tbody").innerText(),
-        /^hotel\s+certainly\s+hotels.release\s+\S+\s*$/,
-      );
-      await card("Timeline")
-        .getByRole("img", { name: /^compensation: stuck/ })
-        .waitFor();
-
-      skald.mend();
-      await press("Retry…");
-      await page.getByLabel("Reason").fill("the booking system is back");
-      await press("Retry 1 saga");
-      await see("Done: 1 accepted, 0 refused.");
-      await press("Close", dialog);
-      await see("compensated", page.locator(".heading"));
-      await see("Nothing", card("Still in effect"));
-      await see("the booking system is back", card("History"));
-      assert.equal(await card("Open calls").count(), 0);
-    },
-  );
-
-  scenario("resolves exactly the thousand sagas that it showed", async ({ skald, page, open, see, press, dialog }) => {
-    await skald.start("trip", ids("first", 1000), stuckPastPivot);
-    await skald.start("trip", ids("second", 5), stuckPastPivot);
-    await open("troubles");
-    await press("Resolve…");
-    await see("1,005 trip, stuck at the action of tickets", dialog);
-
-    await skald.start("trip", ["latecomer"], stuckPastPivot);
-    await skald.send({ op: "resolve", id: "first-7", step: "tickets", status: "ok" });
-    await page.getByRole("radio", { name: /^ok/ }).check();
-    await page.getByLabel("Output").fill('{"by": "hand"}');
-    await page.getByLabel("Reason").fill("issued by hand");
-    await press("Resolve 1,005 sagas");
-    await see("Done: 1,004 accepted, 1 refused.");
-    await see("first-7", dialog);
-
-    assert.equal(await skald.count("completed"), 1005);
-    assert.equal((await skald.status("latecomer")).state, "stuck");
-    assert.deepEqual((await skald.status("first-999")).output.tickets, { by: "hand" });
-  });
-
-  scenario("never answers for another call than the preview's", async ({ skald, page, open, see, press }) => {
-    const faults = { "hotels.hold": ["pending", ""], "hotels.release": ["failed", "no"] };
-    await skald.start("trip", ["moving"], { faults }, false);
-    await open("sagas/moving");
-    await see("pending", page.getByRole("region", { name: "Open calls" }));
-    await press("Resolve…", page.getByRole("row").filter({ hasText: "pending" }));
-    await skald.send({ op: "cancel", id: "moving" }, { op: "status", id: "moving", wait: true });
-    await page.getByRole("radio", { name: /^ok/ }).check();
-    await page.getByLabel("Reason").fill("booked by phone");
-    await press("Resolve 1 saga");
-    await see("is its compensation");
-    assert.equal((await skald.status("moving")).state, "stuck");
-  });
-
-  scenario("cancels a selection by keyboard alone", async ({ skald, page, open, see, dialog }) => {
-    await skald.start("approval", ids("ask", 3), {}, false);
-    await open("troubles");
-    await see("No saga is in trouble");
-    await page.keyboard.type("gs");
-    await see("ask-0");
-    await page.keyboard.type("jxjjx");
-    await see("2 selected");
-    const focused = () => page.evaluate(() => document.activeElement.textContent);
-    while ((await focused()) !== "Cancel…") await page.keyboard.press("Shift+Tab");
-    await page.keyboard.press("Enter");
-    await dialog.locator("[name=reason]:focus").waitFor();
-    await page.keyboard.type("not wanted\n");
-    await see("Done: 2 accepted");
-    await page.keyboard.press("Escape");
-    await dialog.waitFor({ state: "detached" });
-    await page.keyboard.type("/ask-0\n");
-    await see("cancelled: not wanted");
-    assert.deepEqual([await skald.count("compensated"), (await skald.status("ask-1")).state], [2, "running"]);
-  });
-
+suite("the dashboard", (scenario) => {
   scenario(
     "pages, filters and searches the list, and keeps that in the link",
     async ({ skald, page, open, see, press }) => {
@@ -280,7 +182,7 @@ describe("the dashboard", { concurrency: 2 }, () => {
     await until(async () => (await skald.ask({ op: "stats" })).handlers.every((row) => row.queued + row.holding === 0));
     await open("sagas/wide");
     await see("rooms[7777]", page.locator(".timeline"));
-    await see("10,000 items, 9,999 undone");
+    await see("1 of 10,000 items: [7777]");
     assert.ok((await page.locator("*").count()) < 5000);
   });
 
@@ -310,45 +212,5 @@ describe("the dashboard", { concurrency: 2 }, () => {
       await page.getByRole("alert").waitFor({ state: "detached" });
     },
     { bare: true, browser: { colorScheme: "dark", viewport: { width: 375, height: 700 } } },
-  );
-
-  scenario("finishes a bulk action that an outage cut short", async ({ skald, page, open, see, press }) => {
-    await skald.start("approval", ids("ask", 250), {}, false);
-    await open("sagas?saga=approval");
-    await press("Cancel…");
-    await page.getByLabel("Reason").fill("no longer offered");
-    await skald.halt();
-    await press("Cancel 250 sagas");
-    await see("Stopped: 0 accepted, 100 refused, 150 not sent.");
-    await skald.boot();
-    await press("Send the remaining 250");
-    await see("Done: 250 accepted, 0 refused.");
-    assert.equal(await skald.count("compensated"), 250);
-  });
-
-  const tokens = { SKALD_HTTP_TOKEN: "full-0123456789abcdef", SKALD_HTTP_READ_TOKEN: "read-0123456789abcdef" };
-  scenario(
-    "asks for a token, and offers a reader no changes",
-    async ({ skald, page, open, see, press, requests }) => {
-      await skald.start("trip", ["lisbon", ".."], stuckUndoing);
-      const signIn = async (token) => {
-        await page.getByLabel("Token").fill(token);
-        await press("Sign in");
-      };
-      await open("sagas/..");
-      await signIn("mistyped-0123456789");
-      await see("That token was refused.");
-      await signIn(tokens.SKALD_HTTP_READ_TOKEN);
-      assert.ok(await page.getByRole("button", { name: "Retry…" }).isDisabled());
-
-      await open("sagas/lisbon");
-      await press("Sign out");
-      const socket = page.waitForEvent("websocket").then((opened) => opened.waitForEvent("framereceived"));
-      await signIn(tokens.SKALD_HTTP_TOKEN);
-      await socket;
-      assert.ok(await page.getByRole("button", { name: "Retry…" }).isEnabled());
-      assert.ok(![...requests, page.url()].some((url) => url.includes("0123456789")));
-    },
-    { env: tokens },
   );
 });
