@@ -115,6 +115,14 @@ TEST_CASE("a bad row stays, with its error, and blocks no other") {
   CHECK_THAT(service.flush(), Contains("Delivered 2,"));
 }
 
+TEST_CASE("a row too large to read is parked unread") {
+  const Service service{"sqlite"};
+  service.add("start", "gate", "vast", std::string(json_bytes + 1, ' '));
+  service.add("start", "gate", "good");
+  CHECK_THAT(run(service.relay({"--once"})).output, Contains("Delivered 1, deferred 0, parked 1."));
+  CHECK_THAT(service.error_of("vast"), Contains("too_large"));
+}
+
 TEST_CASE("a signal waits for its start, and the first of a name counts") {
   Service service;
   service.add("signal", "go", "late", "1");

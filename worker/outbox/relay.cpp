@@ -41,8 +41,9 @@ Result<bool> Relay::turn() {
   // A lease puts its rows in doubt, so none is taken during an outage.
   if (const auto ready = exchange_.await(exchange_.post({"ping"})); !ready) return pass_on(ready);
   const std::optional<Stamp> now = table_.poll();
-  const std::vector<Row> rows = now ? table_.lease(*now, options_.lease) : std::vector<Row>{};
-  if (rows.empty()) return false;
+  const auto [rows, oversize] = now ? table_.lease(*now, options_.lease) : Batch{};
+  tally_.parked += oversize;
+  if (rows.empty()) return oversize > 0;
 
   std::vector<std::int64_t> delivered;
   std::vector<Setback> setbacks;

@@ -46,8 +46,8 @@ std::optional<Stamp> Table::poll() const {
   return clock.first_due && *clock.first_due <= clock.now ? std::optional{clock.now} : std::nullopt;
 }
 
-std::vector<Row> Table::lease(Stamp now, Duration length) const {
-  std::vector<Row> rows;
+Batch Table::lease(Stamp now, Duration length) const {
+  Batch batch;
   change([&](Transaction& sql) {
     std::vector<std::int64_t> chosen;
     std::size_t total = 0;
@@ -56,16 +56,17 @@ std::vector<Row> Table::lease(Stamp now, Duration length) const {
         sql.execute(statements_["park"],
                     fmt::format("too_large: the row is {} bytes; the limit is {}", bytes, json_bytes), seq);
         log::warning("outbox row {} is parked: too_large", seq);
+        ++batch.oversize;
         continue;
       }
       if (total >= batch_bytes) break;
       chosen.push_back(seq);
       total += bytes;
     }
-    rows = sql.all<Row>(statements_["lease"], now + length.count(), now, listed(chosen));
+    batch.rows = sql.all<Row>(statements_["lease"], now + length.count(), now, listed(chosen));
   });
-  std::ranges::sort(rows, {}, &Row::seq);
-  return rows;
+  std::ranges::sort(batch.rows, {}, &Row::seq);
+  return batch;
 }
 
 void Table::finish(std::span<const std::int64_t> delivered, std::span<const Setback> setbacks) const {

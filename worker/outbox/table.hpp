@@ -28,6 +28,11 @@ struct Row {
   SKALD_FIELDS(seq, format, kind, name, id, payload, meta, created_at, sent_at, attempts)
 };
 
+struct Batch {
+  std::vector<Row> rows;     // In the order of `seq`.
+  std::size_t oversize = 0;  // Rows that were parked without being read.
+};
+
 // A row that stays in the table, and why.
 struct Setback {
   const Row* row;
@@ -45,8 +50,8 @@ class Table {
 
   // The time, if any row is due. It holds up no writer.
   [[nodiscard]] std::optional<Stamp> poll() const;
-  // Commits that the next batch is being sent, which keeps other relays from it for `length`. In the order of `seq`.
-  [[nodiscard]] std::vector<Row> lease(Stamp now, Duration length) const;
+  // Commits that the next batch is being sent, which keeps other relays from it for `length`.
+  [[nodiscard]] Batch lease(Stamp now, Duration length) const;
   void finish(std::span<const std::int64_t> delivered, std::span<const Setback> setbacks) const;
   [[nodiscard]] bool holds_start_of(std::string_view id) const;
 
