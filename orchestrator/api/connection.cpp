@@ -31,7 +31,10 @@ struct Connection::Parcel {
   }
   Parcel(const Parcel&) = delete;
   Parcel& operator=(const Parcel&) = delete;
-  ~Parcel() { count(-cost); }
+  ~Parcel() {
+    (void)handed_over.load(std::memory_order_acquire);
+    count(-cost);
+  }
 
   void count(std::ptrdiff_t bytes) const {
     connection->unread_.fetch_add(bytes, std::memory_order_relaxed);
@@ -41,6 +44,7 @@ struct Connection::Parcel {
   std::shared_ptr<Connection> connection;
   std::string frame;
   std::ptrdiff_t cost;
+  std::atomic<bool> handed_over;  // ZeroMQ orders the two threads already, but a thread sanitizer cannot see that.
 };
 
 bool Connection::transmit(const Envelope& envelope, std::string_view frame) {
@@ -56,6 +60,7 @@ bool Connection::transmit(const Envelope& envelope, std::string_view frame) {
   zmq_msg_t message;
   const auto destroy = [](void* /*bytes*/, void* sent) { delete static_cast<Parcel*>(sent); };
   zmq_msg_init_data(&message, parcel->frame.data(), frame.size(), destroy, parcel);
+  parcel->handed_over.store(true, std::memory_order_release);
   if (TEMP_FAILURE_RETRY(zmq_msg_send(&message, wire_.socket, ZMQ_DONTWAIT)) < 0) zmq_msg_close(&message);
   return true;
 }
