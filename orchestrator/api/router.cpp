@@ -37,8 +37,17 @@ class Body {
   std::shared_ptr<Connection> from_;
 };
 
+// Tells apart the connections that have used one routing id. The messages of a connection share its properties, so
+// their address names it, for as long as one message is kept. Null for an id that ZeroMQ made, which serves only once.
+std::shared_ptr<const void> session_of(zmq::message_t& routing_id) {
+  if (routing_id.to_string_view().starts_with('\0')) return nullptr;
+  const auto kept = std::make_shared<zmq::message_t>();
+  kept->copy(routing_id);
+  return {kept, zmq_msg_gets(kept->handle(), "Socket-Type")};
+}
+
 Result<Value> parse_frame(std::string_view body) {
-  const Result<Value> root = Value::parse(body);
+  Result<Value> root = Value::parse(body);
   if (!root && body.starts_with('{')) return refuse(Code::bad_request, "the frame looks like JSON; send msgpack");
   if (!root) return refuse(Code::bad_request, "the frame is {}", root.error().message);
   if (const std::size_t count = root->elements().size(); count > limits::batch_requests) {
@@ -140,7 +149,7 @@ bool Router::receive_frame() {
     if (plausible) envelope.push_back(part.to_string());
   }
   forget_the_idle();
-  std::shared_ptr<Connection> connection = connection_for(routing_id.to_string());
+  std::shared_ptr<Connection> connection = connection_for(routing_id.to_string(), session_of(routing_id));
   if (plausible) {
     const auto body = std::make_shared<const Body>(std::move(part), connection);
     open_frame(std::move(connection), std::move(envelope), body, body->view());
@@ -165,8 +174,9 @@ void Router::open_frame(std::shared_ptr<Connection> connection, Envelope envelop
     const auto batch_size = batched ? std::optional{root->elements().size()} : std::nullopt;
     peer = std::make_shared<Exchange>(std::move(connection), std::move(envelope), batch_size);
   } else {
-    connection->sends_batches = connection->sends_batches || batched;
-    peer = stream_for(std::move(connection), std::move(envelope));
+    std::shared_ptr<Stream> stream = stream_for(std::move(connection), std::move(envelope));
+    stream->sends_batches = stream->sends_batches || batched;
+    peer = std::move(stream);
   }
   if (root) {
     const Children<Value> messages = batched ? root->elements() : Children<Value>{root->bytes(), 1};
@@ -176,10 +186,12 @@ void Router::open_frame(std::shared_ptr<Connection> connection, Envelope envelop
   }
 }
 
-std::shared_ptr<Connection> Router::connection_for(const std::string& routing_id) {
+std::shared_ptr<Connection> Router::connection_for(const std::string& routing_id, std::shared_ptr<const void> session) {
   std::shared_ptr<Connection>& connection = connections_[routing_id];
-  // A peer that chooses its own id may come back under it.
+  // A peer that chooses its own id may come back under it before we have noticed that it left.
+  if (connection && connection->session && session && connection->session != session) connection->close();
   if (!connection || connection->closed()) connection = std::make_shared<Connection>(wire_, routing_id);
+  if (!connection->session) connection->session = std::move(session);
   return connection;
 }
 

@@ -65,7 +65,8 @@ Merged read_shelves(redis::Connection& redis, const Keys& keys, const Browse& br
   });
   std::ranges::sort(
       merged.rows, [&](Mark first, Mark second) { return comes_before(browse, first, second); }, mark_of);
-  merged.rows.erase(std::ranges::unique(merged.rows, {}, mark_of).begin(), merged.rows.end());
+  const auto same = [](const auto& first, const auto& second) { return mark_of(first) == mark_of(second); };
+  merged.rows.erase(std::unique(merged.rows.begin(), merged.rows.end(), same), merged.rows.end());
   return merged;
 }
 

@@ -26,7 +26,7 @@ scheduler::Recovered recover(redis::Connection& redis, const Keys& keys, const s
   }
 
   // An entry has tens of bytes or millions, so each read is sized by the one before.
-  constexpr std::size_t bytes_per_read = 4 * limits::mib;
+  constexpr std::size_t bytes_at_once = 4 * limits::mib;
   constexpr std::size_t most_entries = 4096;
   Position read_to = 0;
   for (std::size_t count = 8;;) {
@@ -40,7 +40,7 @@ scheduler::Recovered recover(redis::Connection& redis, const Keys& keys, const s
       read_to = entry.position;
       bytes += entry.bytes.size();
     }
-    count = std::clamp<std::size_t>(count * bytes_per_read / bytes, 1, std::min(2 * count, most_entries));
+    count = std::clamp<std::size_t>(count * bytes_at_once / bytes, 1, std::min(2 * count, most_entries));
   }
 }
 

@@ -307,7 +307,8 @@ TEST_CASE("a payload is too deep just when it passes the limit, through keys and
   CHECK(rc::check([] {
     std::string bytes = small_value(3);
     for (int layers = 59 + below(8); layers > 0; --layers) {
-      bytes = *rc::gen::element('\x91' + bytes, "\x81\x01" + bytes, '\x81' + bytes + '\x90', "\x92\x80" + bytes);
+      const std::string opening = *rc::gen::element("\x91"s, "\x81\x01"s, "\x81"s, "\x92\x80"s);
+      bytes.insert(0, opening).append(opening == "\x81" ? "\x90" : "");
     }
     const bool too_deep = depth_of(oracle(bytes)->get()) > limits::nesting;
     RC_ASSERT(verdict_on(bytes) == (too_deep ? "too_large: it is too deep; the limit of nesting is 64" : "ok"));

@@ -140,7 +140,7 @@ TEST_CASE_METHOD(Order, "an action is not starved by a run of compensations") {
   play("b: start order");
   std::string sent = play("hello capacity=1");
   int compensations = 0;
-  for (; sent.starts_with("undo"); ++compensations) sent = play("ok " + sent);
+  for (; sent.starts_with("undo"); ++compensations) sent = play(fmt::format("ok {}", sent));
   CHECK(sent == "b: stock.reserve #1");
   CHECK((compensations > 0 && compensations < 100));
 }
