@@ -21,8 +21,9 @@ constexpr auto tags = names<Tag>("$binary", "$extension", "$float", "$map");
 constexpr auto tag_contents = names<Tag>("base64 text", "a type from -128 to 127 and base64 text, in a list",
                                          R"("nan", "inf" or "-inf")", "a list of [key, value] pairs");
 
-// A `$map` costs three levels of JSON for one of msgpack, and an `$extension` inside it two more.
-constexpr std::size_t json_nesting = 3 * limits::nesting + 2;
+// A `$map` costs three levels of JSON for one of msgpack, an `$extension` inside it two more, and a batch of
+// requests around it another two.
+constexpr std::size_t json_nesting = 3 * limits::nesting + 4;
 
 std::string to_base64(std::string_view bytes) {
   std::string text(sodium_base64_encoded_len(bytes.size(), sodium_base64_VARIANT_ORIGINAL), '\0');
@@ -166,13 +167,11 @@ bool write_tagged(Writer out, Tag tag, Value content) {
 // Takes nlohmann's events, so that no tree is built and the order of keys is kept.
 class Packer {
  public:
-  explicit Packer(std::string_view what) : what_{what} {}
+  Packer(std::string_view what, std::size_t most_bytes) : what_{what}, most_bytes_{most_bytes} {}
 
   Result<std::string> finish() {
     if (error_) return tl::unexpected{*error_};
-    return check_payload(Value::trusted(open_.front().bytes), what_).map([&] {
-      return std::move(open_.front().bytes);
-    });
+    return std::move(open_.front().bytes);
   }
 
   bool null() { return add(Value{}); }
@@ -222,9 +221,9 @@ class Packer {
   bool add(T value) {
     Writer{open_.back().bytes}.write(value);
     ++open_.back().values;
-    // Twice the limit, since base64 and pairs shrink when their tag closes. finish() makes the exact check.
-    return open_.back().bytes.size() <= 2 * limits::payload_bytes ||
-           stop(Code::too_large, fmt::format("is too large; the limit is {} MiB", limits::payload_bytes / limits::mib));
+    // Twice the limit, since base64 and pairs shrink when their tag closes.
+    return open_.back().bytes.size() <= 2 * most_bytes_ ||
+           stop(Code::too_large, fmt::format("is too large; the limit is {} MiB", most_bytes_ / limits::mib));
   }
 
   std::string close(Type type) {
@@ -241,9 +240,23 @@ class Packer {
   }
 
   std::string_view what_;
+  std::size_t most_bytes_;
   std::vector<Container> open_{1};  // The first holds the result.
   std::optional<Error> error_;
 };
+
+Result<std::string> packed(std::string_view text, std::string_view what, std::size_t most_bytes) {
+  if (text.size() > json_bytes) {
+    return refuse(Code::too_large, "{} is too large; the limit is {} MiB of JSON", what, json_bytes / limits::mib);
+  }
+  // nlohmann would take a NUL for the end of the text.
+  if (!is_utf8(text) || text.find('\0') != std::string_view::npos) {
+    return refuse(Code::bad_request, "{} is not UTF-8 text", what);
+  }
+  Packer packer{what, most_bytes};
+  Json::sax_parse(text, &packer, Json::input_format_t::json, /*strict=*/true, /*ignore_comments=*/true);
+  return packer.finish();
+}
 
 }  // namespace
 
@@ -255,16 +268,13 @@ Result<std::string> to_json(Value value) {
 }
 
 Result<std::string> from_json(std::string_view text, std::string_view what) {
-  if (text.size() > json_bytes) {
-    return refuse(Code::too_large, "{} is too large; the limit is {} MiB of JSON", what, json_bytes / limits::mib);
-  }
-  // nlohmann would take a NUL for the end of the text.
-  if (!is_utf8(text) || text.find('\0') != std::string_view::npos) {
-    return refuse(Code::bad_request, "{} is not UTF-8 text", what);
-  }
-  Packer packer{what};
-  Json::sax_parse(text, &packer, Json::input_format_t::json, /*strict=*/true, /*ignore_comments=*/true);
-  return packer.finish();
+  Result<std::string> bytes = packed(text, what, limits::payload_bytes);
+  if (!bytes) return bytes;
+  return check_payload(Value::trusted(*bytes), what).map([&] { return std::move(*bytes); });
+}
+
+Result<std::string> requests_from_json(std::string_view text, std::string_view what) {
+  return packed(text, what, 4 * limits::payload_bytes);
 }
 
 }  // namespace skald

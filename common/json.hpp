@@ -21,4 +21,7 @@ Result<std::string> to_json(Value value);
 // and so is an integer that 64 bits cannot hold. `what` names the text in errors.
 Result<std::string> from_json(std::string_view text, std::string_view what);
 
+// The same for requests, which hold payloads: those are left for whoever reads the requests to check, one by one.
+Result<std::string> requests_from_json(std::string_view text, std::string_view what);
+
 }  // namespace skald

@@ -81,6 +81,7 @@ class Routes(Case):
             ("POST", "/v1/sagas", "[" * 10000, 413, "too_large", "nesting"),
             ("POST", "/v1/sagas", {"saga": "waiter", "id": "i" * 257}, 413, "too_large", "256"),
             ("POST", "/v1/sagas", {"saga": "waiter", "input": "x" * 5_000_000}, 413, "too_large", "4 MiB"),
+            ("POST", "/v1/sagas", {"saga": "absent", "input": "x" * (2**22 - 5)}, 404, "unknown_saga", "absent"),
             ("POST", "/v1/sagas/done/cancel", None, 409, "too_late"),
             ("POST", "/v1/sagas/done/retry", {"op": "cancel"}, 400, "bad_request", "'op'"),
             ("POST", "/v1/outcomes", {"token": "x", "status": "ok"}, 404, "not_found", "token"),

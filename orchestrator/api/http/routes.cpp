@@ -69,7 +69,7 @@ Result<Plan> plan_trace(const Admitted& request, std::string_view body) {
 }
 
 Result<Plan> plan_batch(const Admitted& /*request*/, std::string_view body) {
-  Result<std::string> requests = from_json(body, "the body");
+  Result<std::string> requests = requests_from_json(body, "the body");
   if (!requests) return pass_on(requests);
   const Value list = Value::trusted(*requests);
   if (list.type() != Type::list) return refuse(Code::bad_request, "the body must be an array of requests");

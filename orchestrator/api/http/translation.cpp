@@ -2,7 +2,7 @@
 
 #include "common/json.hpp"
 #include "common/text.hpp"
-#include "orchestrator/api/telemetry/spans.hpp"
+#include "common/trace_parent.hpp"
 
 namespace skald::api::http {
 namespace {
@@ -50,7 +50,7 @@ Result<std::string> fields_in(const Admitted& request, std::string_view body) {
   if (request.route->op == "define" && split(request.head.content_type, ";").front().ends_with("yaml")) {
     writer.field("source", body);
   } else if (!body.empty()) {
-    return from_json(body, "the body");
+    return requests_from_json(body, "the body");
   }
   return fields;
 }
@@ -62,7 +62,7 @@ std::string_view unquoted(std::string_view key) {
 
 // Nothing if `meta` is to stay as it is. A malformed `traceparent` is ignored, as its standard asks.
 std::optional<std::string> meta_with_trace(Value meta, const Head& head) {
-  const bool valid = telemetry::read_traceparent(head.traceparent) && is_utf8(head.traceparent);
+  const bool valid = read_traceparent(head.traceparent) && is_utf8(head.traceparent);
   if (!valid || meta.find("traceparent")) return std::nullopt;
   if (!meta.is_nil() && meta.type() != Type::map) return std::nullopt;
   Gathering entries;
