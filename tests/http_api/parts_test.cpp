@@ -5,6 +5,7 @@
 #include <rapidcheck.h>
 
 #include "common/json.hpp"
+#include "common/trace_parent.hpp"
 #include "orchestrator/api/conversations.hpp"
 #include "orchestrator/api/http/access.hpp"
 #include "orchestrator/api/http/routes.hpp"
@@ -103,12 +104,12 @@ TEST_CASE("a long wait is asked for again until its client hangs up, and is then
 
 TEST_CASE("only a well-formed traceparent is believed") {
   const std::string ids = "-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-";
-  CHECK(telemetry::read_traceparent("00" + ids + "01").value().sampled);
-  CHECK_FALSE(telemetry::read_traceparent("00" + ids + "02").value().sampled);
-  CHECK(telemetry::read_traceparent("01" + ids + "01-more").value().span_id == "00f067aa0ba902b7");
+  CHECK(read_traceparent("00" + ids + "01").value().sampled);
+  CHECK_FALSE(read_traceparent("00" + ids + "02").value().sampled);
+  CHECK(read_traceparent("01" + ids + "01-more").value().span_id == "00f067aa0ba902b7");
   for (const std::string& bad : {"00" + ids + "01-more", "ff" + ids + "01", "00" + ids + "0G", "00" + ids,
                                  std::string{}, "00-" + std::string(32, '0') + "-00f067aa0ba902b7-01"}) {
-    CHECK_FALSE(telemetry::read_traceparent(bad));
+    CHECK_FALSE(read_traceparent(bad));
   }
 }
 

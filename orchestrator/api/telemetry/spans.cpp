@@ -9,6 +9,8 @@
 #include <fmt/format.h>
 #include <sodium/crypto_generichash.h>
 
+#include "common/trace_parent.hpp"
+
 namespace skald::api::telemetry {
 namespace {
 
@@ -18,16 +20,11 @@ constexpr std::size_t events_per_span = 128;
 
 constexpr int internal_kind = 1;
 constexpr int error_status = 2;
-constexpr std::size_t trace_id_digits = 32;
-constexpr std::size_t span_id_digits = 16;
 
 std::string_view word_in(Value value) { return value.text().value_or(""); }
 
-bool is_hex(std::string_view text) { return text.find_first_not_of("0123456789abcdef") == std::string_view::npos; }
-bool is_id(std::string_view text) { return is_hex(text) && text.find_first_not_of('0') != std::string_view::npos; }
-
 std::string hex_digest(std::string_view seed, std::size_t digits) {
-  std::array<unsigned char, trace_id_digits / 2> digest;
+  std::array<unsigned char, TraceParent::trace_id_digits / 2> digest;
   crypto_generichash(digest.data(), digest.size(), reinterpret_cast<const unsigned char*>(seed.data()), seed.size(),
                      nullptr, 0);
   return fmt::format("{:02x}", fmt::join(digest, "")).substr(0, digits);
@@ -142,19 +139,6 @@ std::string name_of_call(Value event) {
 
 }  // namespace
 
-// VERSION-TRACE-SPAN-FLAGS. A later version may have more behind it.
-std::optional<TraceParent> read_traceparent(std::string_view text) {
-  constexpr std::size_t length = 55;
-  if (text.size() < length || text[2] != '-' || text[35] != '-' || text[52] != '-') return std::nullopt;
-  const std::string_view version = text.substr(0, 2);
-  const std::string_view flags = text.substr(53, 2);
-  const TraceParent parent{text.substr(3, trace_id_digits), text.substr(36, span_id_digits),
-                           std::string_view{"13579bdf"}.find(flags.back()) != std::string_view::npos};
-  const bool ends_well = text.size() == length || (version != "00" && text[length] == '-');
-  const bool valid = ends_well && is_hex(version) && version != "ff" && is_hex(flags);
-  return valid && is_id(parent.trace_id) && is_id(parent.span_id) ? std::optional{parent} : std::nullopt;
-}
-
 bool is_sampled(Value status) {
   const std::optional<TraceParent> parent = parent_of(status);
   return !parent || parent->sampled;
@@ -162,12 +146,12 @@ bool is_sampled(Value status) {
 
 void Spans::add(Value status) {
   const std::string seed = fmt::format("{} {}", nanoseconds(status["started_at"]), word_in(status["id"]));
-  const std::string own_trace_id = hex_digest(seed, trace_id_digits);
+  const std::string own_trace_id = hex_digest(seed, TraceParent::trace_id_digits);
   const TraceParent parent = parent_of(status).value_or(TraceParent{own_trace_id});
   const Grouped grouped = group(status["history"]);
 
   const Span root{parent.trace_id,
-                  hex_digest("saga " + seed, span_id_digits),
+                  hex_digest("saga " + seed, TraceParent::span_id_digits),
                   parent.span_id,
                   fmt::format("saga {}", word_in(status["saga"])),
                   status["started_at"],
@@ -182,7 +166,7 @@ void Spans::add(Value status) {
 
   for (std::size_t place = 0; const Events& events : grouped.calls) {
     const Value first = events.front();
-    const Span call{parent.trace_id, hex_digest(fmt::format("{} {}", place++, seed), span_id_digits),
+    const Span call{parent.trace_id, hex_digest(fmt::format("{} {}", place++, seed), TraceParent::span_id_digits),
                     root.id,         name_of_call(first),
                     first["at"],     events.back()["at"],
                     fault_of(events)};

@@ -4,6 +4,7 @@
 
 #include "common/json.hpp"
 #include "common/text.hpp"
+#include "common/trace_parent.hpp"
 #include "worker/plugin/bytes.hpp"
 #include "worker/plugin/status.hpp"
 #include "worker/plugins/http/signature.hpp"
@@ -56,19 +57,6 @@ std::optional<std::string> body_for(const Route& route, const Command& command) 
   return std::move(*json);
 }
 
-// W3C Trace Context. A later version may add fields, and is passed on as far as we know it.
-std::optional<std::string_view> traceparent_in(std::string_view text) {
-  constexpr std::string_view form = "00-00000000000000000000000000000000-0000000000000000-00";
-  const auto fits = [](char wanted, char given) {
-    return wanted == '-' ? given == '-' : std::string_view{"0123456789abcdef"}.find(given) != std::string_view::npos;
-  };
-  const std::string_view known = text.substr(0, form.size());
-  if (!std::ranges::equal(form, known, fits) || known.starts_with("ff")) return std::nullopt;
-  if (known.substr(3, 32) == form.substr(3, 32) || known.substr(36, 16) == form.substr(36, 16)) return std::nullopt;
-  if (text != known && (known.starts_with("00") || text[form.size()] != '-')) return std::nullopt;
-  return known;
-}
-
 class Headers {
  public:
   explicit Headers(std::vector<std::string>& lines) : lines_{lines} {}
@@ -93,9 +81,9 @@ class Headers {
   }
 
   void add_trace(const Command& command) {
-    const auto parent = traceparent_in(command.meta("traceparent").value_or(""));
+    const auto parent = read_traceparent(command.meta("traceparent").value_or(""));
     if (!parent) return;
-    add("traceparent", *parent);
+    add("traceparent", parent->text);
     const std::string_view state = command.meta("tracestate").value_or("");
     if (!state.empty() && state.size() <= most_tracestate_bytes && printable(state) == state) add("tracestate", state);
   }
