@@ -19,7 +19,6 @@ struct Problem {
   Address address;
   std::string_view kind;  // "stuck", "retrying" or "blocked".
   std::string_view code;
-  std::string message;
 };
 
 // Why the saga is stuck, while it is; otherwise what began its rollback, or why it has no output.
@@ -27,6 +26,7 @@ std::optional<Cause> cause_of(const Saga& saga);
 std::optional<Problem> trouble_of(const Saga& saga, const Obstacle& obstacle);
 // Why it is stuck, or else its trouble.
 std::optional<Problem> problem_of(const Saga& saga, const Obstacle& obstacle);
+std::string message_of(const Saga& saga, const Problem& problem);
 // Equal for sagas that have the same problem at the same step.
 std::string group_of(const Saga& saga, const Problem& problem);
 void write_problem(MapWriter& fields, const Saga& saga, const Problem& problem);

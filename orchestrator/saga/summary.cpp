@@ -37,6 +37,10 @@ std::optional<record::Stuck> why_stuck(const Saga& saga) {
   });
 }
 
+record::Erred last_error_of(const Saga& saga, Address address) {
+  return std::get<record::Erred>(saga.record_at(saga.find(address)->reasons(address.phase).error));
+}
+
 void write_default_output(Writer out, const Saga& saga) {
   out.map(saga.definition().steps.size());
   for (StepIndex index = 0; const definition::Step& step : saga.definition().steps) {
@@ -56,23 +60,27 @@ std::optional<Problem> trouble_of(const Saga& saga, const Obstacle& obstacle) {
   return first_of_open_calls(saga, [&](Address address, const Task& task) -> std::optional<Problem> {
     const Call& call = task.call(address.phase);
     if (!call.under_way()) return std::nullopt;
-    const std::string& handler = saga.handler(address);
-    const auto blockage = call.activity == Activity::ready && obstacle ? obstacle(handler) : std::nullopt;
-    if (blockage == Blockage::no_worker) return Problem{address, "blocked", "no_worker", "no worker offers " + handler};
-    if (blockage) return Problem{address, "blocked", "breaker_open", fmt::format("the breaker of {} is open", handler)};
-    const Span error = task.reasons(address.phase).error;
-    if (!error) return std::nullopt;
-    const auto erred = std::get<record::Erred>(saga.record_at(error));
-    return Problem{address, "retrying", faults.of(erred.fault),
-                   fmt::format("{}, attempt {}: {}", handler, erred.attempt.number,
-                               erred.message.empty() ? "error" : erred.message)};
+    const auto blockage = call.activity == Activity::ready && obstacle ? obstacle(saga.handler(address)) : std::nullopt;
+    if (blockage) return Problem{address, "blocked", blockage == Blockage::no_worker ? "no_worker" : "breaker_open"};
+    if (!task.reasons(address.phase).error) return std::nullopt;
+    return Problem{address, "retrying", faults.of(last_error_of(saga, address).fault)};
   });
 }
 
 std::optional<Problem> problem_of(const Saga& saga, const Obstacle& obstacle) {
   if (saga.state() != State::stuck) return trouble_of(saga, obstacle);
   const record::Stuck stuck = *why_stuck(saga);
-  return Problem{stuck.call, "stuck", cause_codes.of(stuck.cause.code), std::string{stuck.cause.message}};
+  return Problem{stuck.call, "stuck", cause_codes.of(stuck.cause.code)};
+}
+
+std::string message_of(const Saga& saga, const Problem& problem) {
+  const std::string& handler = saga.handler(problem.address);
+  if (problem.kind == "stuck") return std::string{why_stuck(saga)->cause.message};
+  if (problem.code == "no_worker") return "no worker offers " + handler;
+  if (problem.code == "breaker_open") return fmt::format("the breaker of {} is open", handler);
+  const record::Erred erred = last_error_of(saga, problem.address);
+  return fmt::format("{}, attempt {}: {}", handler, erred.attempt.number,
+                     erred.message.empty() ? "error" : erred.message);
 }
 
 std::string group_of(const Saga& saga, const Problem& problem) {
@@ -125,7 +133,7 @@ void write_summary(MapWriter& fields, const Saga& saga, const Obstacle& obstacle
   }
   if (saga.retired()) return;
   if (const auto progress = progress_of(saga)) fields.field("progress", *progress);
-  if (const auto trouble = trouble_of(saga, obstacle)) fields.field("trouble", trouble->message);
+  if (const auto trouble = trouble_of(saga, obstacle)) fields.field("trouble", message_of(saga, *trouble));
   if (const auto problem = problem_of(saga, obstacle)) {
     MapWriter details{fields.key("problem")};
     write_problem(details, saga, *problem);

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "orchestrator/saga/report.hpp"
@@ -21,11 +22,17 @@ class Survey {
   void work(Among among);
 
  private:
+  // Cheap to compare, unlike a group's name. Versions of one saga are joined into their group at the end.
+  using Likeness =
+      std::tuple<const saga::Definition*, saga::StepIndex, saga::Phase, std::string_view, std::string_view>;
   struct Group {
-    std::string description;  // As a map, of the oldest saga's problem.
     std::uint64_t count = 0;
+    Serial oldest = 0;
+    std::string name;
+    std::string description;  // A map, about the oldest saga.
   };
 
+  void describe(Group& group, const saga::Saga& saga) const;
   void reply();
 
   const Residents& residents_;
@@ -35,7 +42,7 @@ class Survey {
   std::vector<Caller> callers_;  // One survey serves all who asked before it began.
   std::vector<Caller> waiting_;
   Serial below_ = 0;
-  std::map<std::string, Group> groups_;
+  std::map<Likeness, Group> groups_;
 };
 
 }  // namespace skald::scheduler
