@@ -54,8 +54,9 @@ Effect remaining_effect(const Task& task) {
 }  // namespace
 
 void write_steps(Writer out, const Saga& saga) {
-  out.list(saga.definition().steps.size());
-  for (StepIndex step = 0; step < saga.definition().steps.size(); ++step) {
+  const auto count = static_cast<StepIndex>(saga.definition().steps.size());
+  out.list(count);
+  for (StepIndex step = 0; step < count; ++step) {
     std::uint32_t attempts = 0;
     Effect effect = Effect::none;
     for (const Task& task : saga.tasks(step)) {

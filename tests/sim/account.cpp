@@ -19,10 +19,6 @@ Fate fate_of(Value truth, Fate if_false) {
   return *truth.boolean() ? Fate::run : if_false;
 }
 
-bool has_run_out(const Call& call, std::optional<std::uint32_t> limit) {
-  return limit && !call.sendings.empty() && call.sendings.back()->attempt >= *limit;
-}
-
 }  // namespace
 
 Account::Account(const Plan& plan, Value start, Value summary, const Moment& moment,
@@ -85,12 +81,15 @@ bool Account::perhaps_past_no_return() const {
   });
 }
 
+bool Account::surely_sent(const Task& task) {
+  return task.took_effect || !std::ranges::all_of(task.action.sendings, &Sending::released);
+}
+
 // Nothing that cannot be undone has surely been sent, except one pivot that has said `failed`.
 bool Account::way_back_is_open() const {
   std::size_t sent = 0, refused = 0;
   for (const Task& task : tasks_) {
-    const bool surely_sent = task.took_effect || !std::ranges::all_of(task.action.sendings, &Sending::released);
-    if (!step_of(task).irreversible() || !surely_sent) continue;
+    if (!step_of(task).irreversible() || !surely_sent(task)) continue;
     ++sent;
     if (step_of(task).pivot && task.action.refused && !task.surely_counts) ++refused;
   }
@@ -112,8 +111,8 @@ bool Account::surely_in_flight(const Call& call) const {
   return std::ranges::any_of(call.sendings, [&](const Sending* sending) { return surely_in_flight(*sending); });
 }
 
-bool Account::surely_needs_undoing(const Task& task) const {
-  if (!step_of(task).compensation || task.undone) return false;
+bool Account::may_stand(const Task& task) {
+  if (task.undone) return false;
   std::size_t sent = 0, refused = 0;
   for (const Sending* sending : task.action.sendings) {
     sent += sending->released ? 0 : 1;
@@ -124,14 +123,13 @@ bool Account::surely_needs_undoing(const Task& task) const {
 
 // Whether the action can have failed for this reason.
 bool Account::has_grounds(const Task& task, CauseCode code) const {
-  constexpr std::uint32_t default_attempts = 10;
   const Step& step = step_of(task);
   switch (code) {
     case CauseCode::failed: return task.fate == Fate::refuse || (task.action.refused && !surely_in_flight(task.action));
     case CauseCode::expression: return task.fate == Fate::garble;
     case CauseCode::too_large: return task.oversize;
     case CauseCode::attempts_exhausted:
-      return has_run_out(task.action, step.retry.attempts.value_or(default_attempts)) && !surely_awaited(task.action);
+      return task.action.has_reached(step.retry.attempts.value_or(default_attempts)) && !surely_awaited(task.action);
     case CauseCode::breaker_open: {
       const auto policy = policies_.find(handlers.of(step.handler));
       return step.fail_fast && policy != policies_.end() && policy->second.breaker && !surely_awaited(task.action);

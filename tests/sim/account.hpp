@@ -23,6 +23,8 @@ using saga::Status;
 
 using ConnectionId = std::uint32_t;  // Zero for none.
 
+// As the manual gives them.
+inline constexpr std::uint32_t default_attempts = 10;
 inline constexpr Duration claim_window = 2s;
 inline constexpr Duration lost_worker_notice = 5s;
 
@@ -66,11 +68,16 @@ struct Call {
   std::vector<Sending*> sendings;
   std::uint32_t round = 0;     // Of a compensation that runs again.
   std::uint32_t forgiven = 0;  // At most so many attempts came before an operator's `retry`.
-  std::optional<Time> retried_at, hurried_at;
+  std::optional<Time> retried_at;
+  bool hurried = false;  // That `retry` surely found it in backoff.
   bool done = false;
   bool refused = false;    // A handler or an operator has said `failed`.
   bool barred = false;     // It must not be sent again without `retry`.
   bool disturbed = false;  // Since the latest sending, one from before a restart has been heard of.
+
+  [[nodiscard]] bool has_reached(std::optional<std::uint32_t> attempts) const {
+    return attempts && !sendings.empty() && sendings.back()->attempt >= *attempts;
+  }
 };
 
 // What the input makes of a step or item before anything is sent.
@@ -93,7 +100,7 @@ struct Task {
 
   bool undone = false;  // At least once.
   std::uint32_t reruns_allowed = 0;
-  std::vector<std::string> reruns_owed;  // The `result` of each.
+  std::vector<std::string> reruns_owed;  // The `result` of each; empty if that was oversize, and any will do.
 };
 
 class Account {
@@ -111,6 +118,7 @@ class Account {
   [[nodiscard]] State state() const { return state_; }
   [[nodiscard]] Time state_since() const { return state_since_; }
   [[nodiscard]] std::optional<std::size_t> stuck_at() const { return stuck_at_; }
+  [[nodiscard]] std::size_t latest_step() const { return latest_step_; }  // To have had a command.
   [[nodiscard]] bool has_ended() const { return ending_.has_value(); }
   [[nodiscard]] bool revisited() const { return revisited_; }
   [[nodiscard]] bool has_signal(std::size_t name) const { return signals_.at(name).at != never; }
@@ -168,11 +176,16 @@ class Account {
   [[nodiscard]] Task* find_task(Value message);
   [[nodiscard]] bool perhaps_rolling_back() const { return rolling_back_ || state_ == State::stuck; }
   [[nodiscard]] bool perhaps_past_no_return() const;
+  [[nodiscard]] static bool surely_sent(const Task& task);
   [[nodiscard]] bool way_back_is_open() const;
   [[nodiscard]] bool surely_awaited(const Sending& sending) const;
   [[nodiscard]] bool surely_awaited(const Call& call) const;
   [[nodiscard]] bool surely_in_flight(const Call& call) const;
-  [[nodiscard]] bool surely_needs_undoing(const Task& task) const;
+  // The action may have had an effect, and has not been compensated.
+  [[nodiscard]] static bool may_stand(const Task& task);
+  [[nodiscard]] bool surely_needs_undoing(const Task& task) const {
+    return step_of(task).compensation && may_stand(task);
+  }
   [[nodiscard]] bool has_grounds(const Task& task, CauseCode code) const;
   [[nodiscard]] bool perhaps_given_up(const Task& task) const;
   [[nodiscard]] Course course() const;
@@ -202,6 +215,8 @@ class Account {
   void check_stuck(Value cause) const;
   void check_completion(Value summary) const;
   void check_compensated() const;
+  void check_reruns() const;
+  void check_steps(Value steps) const;
   [[nodiscard]] bool surely_failed(const Task& task) const;
 
   const Plan& plan_;
@@ -223,6 +238,7 @@ class Account {
   Time notified_at_;
   std::optional<State> ending_;
   std::optional<std::size_t> stuck_at_;
+  std::size_t latest_step_ = 0;
   bool announced_ = false;
   bool rolling_back_ = false;
   bool cancelled_ = false;

@@ -31,6 +31,7 @@ Sending& Account::sent(Value command, ConnectionId to, Time unhindered_since) {
     phase == Phase::action ? check_action(*task) : check_compensation(*task, command);
     check_input(*task, command["input"]);
     check_max_parallel(*task, phase);
+    latest_step_ = task->step;
   }
   check(handler && handlers.of(*handler) == command["handler"].text() &&
             command["timeout_ms"].integer() == timeout.count() && command["saga"].text() == plan_.name,
@@ -49,8 +50,8 @@ Sending& Account::sent(Value command, ConnectionId to, Time unhindered_since) {
   check_attempt(sending, unhindered_since);
   for (Sending* earlier : call.sendings) earlier->claimable = false;
   call.sendings.push_back(&sending);
-  call.disturbed = false;
-  call.retried_at = call.hurried_at = std::nullopt;
+  call.disturbed = call.hurried = false;
+  call.retried_at.reset();
   audit();
   return sending;
 }
@@ -147,7 +148,8 @@ void Account::check_attempt(const Sending& sending, Time unhindered_since) const
   const Step& step = sending.task == nullptr ? Step{} : step_of(*sending.task);
   const Retry& retry = sending.phase == Phase::action ? step.retry : step.compensation_retry;
   const bool limited = sending.phase == Phase::action && (step.optional || !perhaps_past_no_return());
-  check(sending.attempt <= std::uint64_t{call.forgiven} + retry.attempts.value_or(limited ? 10 : UINT32_MAX),
+  check(sending.attempt <=
+            std::uint64_t{call.forgiven} + retry.attempts.value_or(limited ? default_attempts : UINT32_MAX),
         "rule 6: retries stop at their limit");
 
   if (sending.attempt > last.attempt && !call.retried_at && !call.disturbed && !last.released) {
@@ -156,7 +158,7 @@ void Account::check_attempt(const Sending& sending, Time unhindered_since) const
   }
   Time due =
       std::ranges::max(call.sendings, {}, &Sending::ends_by)->ends_by + backoff_after(last.attempt, retry) * 5 / 4;
-  due = call.hurried_at && !call.disturbed ? *call.retried_at : std::max(due, call.retried_at.value_or(due));
+  due = call.hurried && !call.disturbed ? *call.retried_at : std::max(due, call.retried_at.value_or(due));
   due = std::max({due, moment_.resumed_at + claim_window, unhindered_since});
   check(moment_.now - slack <= due, "rules 8 and 9: a retry goes as soon as it is due and a worker has room");
 }

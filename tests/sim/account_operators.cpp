@@ -19,11 +19,9 @@ Value last_resolution_in(Value history) {
 void Account::cancelled(std::string_view refusal) {
   if (refusal.empty()) {
     check(ending_ != State::completed, "a completed saga cannot be cancelled");
-    check(rolling_back_ || way_back_is_open(), "rule 5: cancel is refused past the point of no return");
-    const auto refused_pivot = [&](const Task& task) { return step_of(task).pivot && task.action.refused; };
-    const auto said_failed = std::ranges::find_if(tasks_, refused_pivot);
-    check(perhaps_rolling_back() || said_failed == tasks_.end() || !surely_in_flight(said_failed->action),
-          "rule 5: cancel is refused while the pivot is in flight");
+    const auto irreversible = [&](const Task& task) { return step_of(task).irreversible() && surely_sent(task); };
+    check(perhaps_rolling_back() ? rolling_back_ || way_back_is_open() : std::ranges::none_of(tasks_, irreversible),
+          "rule 5: cancel is refused past the point of no return");
     cancelled_ = true;
     if (state_ == State::stuck) rolling_back_ = true;  // Otherwise a change follows.
     return;
@@ -60,15 +58,11 @@ void Account::retried(Value summary) {
   check(summary["state"].text() != "stuck" || summary["cause"]["code"].text() != "attempts_exhausted",
         "rule 6: retry gives stuck steps fresh attempts");
   const auto retry = [&](Call& call, bool may_be_stuck) {
-    if (call.sendings.empty()) {
-      call.barred = call.barred && !may_be_stuck;
-      return;
-    }
+    if (may_be_stuck) call.barred = false;
+    if (call.sendings.empty()) return;
     call.retried_at = moment_.now;
-    if (call.sendings.back()->spent && !call.disturbed) call.hurried_at = moment_.now;
-    if (!may_be_stuck) return;
-    call.barred = false;
-    call.forgiven = call.sendings.back()->attempt;
+    if (call.sendings.back()->spent && !call.disturbed) call.hurried = true;
+    if (may_be_stuck) call.forgiven = call.sendings.back()->attempt;
   };
   for (Task& task : tasks_) {
     retry(task.action, stuck);

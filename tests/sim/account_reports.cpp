@@ -106,7 +106,8 @@ void Account::compensation_succeeded(const Sending& sending) {
   Task& task = *sending.task;
   task.undone = task.compensation.done = true;
   stop_waiting(task.compensation, true);
-  const auto owed = std::ranges::find(task.reruns_owed, sending.result);
+  auto owed = std::ranges::find(task.reruns_owed, sending.result);
+  if (owed == task.reruns_owed.end()) owed = std::ranges::find(task.reruns_owed, "");
   if (sending.round > 0 && owed != task.reruns_owed.end()) task.reruns_owed.erase(owed);
 }
 

@@ -17,7 +17,9 @@ CauseCode code_of(Value cause) {
 void Account::changed(Value summary) {
   const State state = saga::states.find(text_of(summary["state"])).value();
   if (!std::exchange(announced_, true)) return check(state == State::running, "a saga begins by running");
-  check(state != state_ && untold_subscribers_ == 0, "subscribers hear of each change of state once");
+  // Once freed, a saga may be stuck on its next step at once.
+  check((state != state_ || state == State::stuck) && untold_subscribers_ == 0,
+        "subscribers hear of each change of state once");
   check(!is_final(state) || state == ending_.value_or(state), "a saga that is reopened ends as it did before");
   check(state != State::running || !(rolling_back_ || ending_ || cancelled_), "a rollback is never called off");
 
@@ -40,6 +42,7 @@ void Account::changed(Value summary) {
   if (plan_.notify && (is_final(state) || state == State::stuck)) notices_.push_back({state, moment_.now});
   untold_subscribers_ = subscribers_;
   if (!is_final(state)) return;
+  check_reruns();
   ending_ = state;
   subscribers_ = 0;
   for (Task& task : tasks_) stop_waiting(task.action, true);
@@ -69,8 +72,7 @@ void Account::check_stuck(Value cause) const {
     const Step& planned = step_of(task);
     if (code == CauseCode::contradiction) return contradicted_;
     const Call& undo = task.compensation;
-    const bool ran_out = !undo.sendings.empty() &&
-                         undo.sendings.back()->attempt >= planned.compensation_retry.attempts.value_or(UINT32_MAX);
+    const bool ran_out = undo.has_reached(planned.compensation_retry.attempts);
     if (!surely_in_flight(undo) && (code == CauseCode::failed ? undo.refused : ran_out)) return true;
     const bool unlimited = code == CauseCode::attempts_exhausted && !planned.retry.attempts;
     return perhaps_past_no_return() && !rolling_back_ && !unlimited && code != CauseCode::breaker_open &&
@@ -91,18 +93,19 @@ void Account::check_completion(Value summary) const {
     check(so_far.finished.at(step) != never, "a saga completes only when every step has finished");
     check(broken || may_be_output(step, output[step_names.of(step)]), "rule 12: outputs arrive as they were sent");
   }
-  for (const Task& task : tasks_) {
-    check(task.reruns_owed.empty(), "rule 7: a late ok makes the compensation run once more");
-  }
 }
 
 void Account::check_compensated() const {
   check(!contradicted_, "rule 7: a pivot's ok after its `failed` leaves the saga stuck until it is resolved");
   for (const Task& task : tasks_) {
     check(!surely_needs_undoing(task), "rule 4: a step is compensated unless it certainly had no effect");
-    check(task.reruns_owed.empty(), "rule 7: a late ok makes the compensation run once more");
     check(task.compensation.sendings.empty() || task.compensation.done, "rule 6: a compensation must succeed");
   }
+}
+
+void Account::check_reruns() const {
+  check(std::ranges::all_of(tasks_, [](const Task& task) { return task.reruns_owed.empty(); }),
+        "rule 7: a late ok makes the compensation run once more");
 }
 
 void Account::told_subscriber() {
@@ -116,7 +119,18 @@ void Account::shown(Value summary) {
   if (state_ == State::completed) check_completion(summary);
   if (state_ == State::stuck) stuck_at_ = step_names.find(text_of(summary["cause"]["step"]));
   if (const auto input = summary.find("input")) {
+    check_steps(summary["steps"]);
     check(input->bytes() == input_.bytes(), "rule 12: an input arrives as it was sent");
+  }
+}
+
+void Account::check_steps(Value steps) const {
+  for (const Value shown : steps.elements()) {
+    const std::size_t step = step_names.find(text_of(shown["name"])).value();
+    const auto stands = [&](const Task& task) { return task.step == step && may_stand(task); };
+    const bool has_effects = plan_.steps[step].kind == Step::Kind::action && !plan_.steps[step].read_only;
+    check(!shown["in_effect"].is_nil() || !has_effects || std::ranges::none_of(tasks_, stands),
+          "status shows each step that may be in effect");
   }
 }
 
@@ -124,7 +138,7 @@ void Account::shown(Value summary) {
 bool Account::surely_failed(const Task& task) const {
   const Call& action = task.action;
   const auto over = [&](const Sending* sending) { return sending->ends_by + slack < moment_.now; };
-  const bool just_answered = !action.sendings.empty() && task.cleanly_refused && action.sendings.size() == 1;
+  const bool just_answered = task.cleanly_refused && action.sendings.size() == 1;
   return !step_of(task).optional && action.barred && !action.done &&
          (just_answered ||
           (std::ranges::all_of(action.sendings, over) && moment_.now > moment_.resumed_at + claim_window + slack));
@@ -135,10 +149,7 @@ void Account::audit() const {
   check(untold_subscribers_ == 0, "subscribers hear of each change of state once");
   check(!contradicted_ || state_ == State::stuck, "rule 7: a pivot's ok after its `failed` leaves the saga stuck");
   if (state_ == State::compensated) check_compensated();
-  if (state_ == State::completed) {
-    const auto all_run = [](const Task& task) { return task.reruns_owed.empty(); };
-    check(std::ranges::all_of(tasks_, all_run), "rule 7: a late ok makes the compensation run once more");
-  }
+  if (is_final(state_)) check_reruns();
   if (state_ != State::running) return;
   check(!cancelled_, "rule 3: cancel begins a rollback");
   check(std::ranges::none_of(tasks_, [&](const Task& task) { return surely_failed(task); }),

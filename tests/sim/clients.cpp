@@ -67,7 +67,7 @@ void Clients::accompany(const std::string& id) {
   perhaps(15, [this, &id] {
     ask("status", id, [&](MapWriter& fields) { fields.field("wait", 1 + world_.dice.soon(4s).count()); });
   });
-  for (int times = 0; times < 3; ++times) perhaps(world_.climate.faults.meddle / 2, [this, &id] { meddle(id); });
+  for (int times = 0; times < 3; ++times) perhaps(world_.climate.faults.meddle, [this, &id] { meddle(id); });
 }
 
 void Clients::meddle(const std::string& id) {
@@ -75,7 +75,7 @@ void Clients::meddle(const std::string& id) {
   const Account* account = world_.ledger.find(id);
   if (dice.percent(35)) return ask("cancel", id);
   if (dice.percent(25) || account == nullptr) return ask("retry", id);
-  const std::size_t step = dice.below(account->plan().steps.size());
+  const std::size_t step = dice.percent(60) ? account->latest_step() : dice.below(account->plan().steps.size());
   resolve(id, step, dice.percent(50));
 }
 

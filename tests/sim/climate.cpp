@@ -21,7 +21,16 @@ scheduler::Policies random_policies(Dice& dice) {
 Climate::Climate(Dice& dice) {
   const auto odds = [&](double most) { return most * dice.one_of({0.0, 0.1, 0.4, 1.0}); };
   const auto times = [&](std::uint32_t most) { return dice.percent(25) ? 0 : dice.between(1, most); };
-  faults = {odds(6), odds(15), odds(10), odds(35), odds(30), odds(25), odds(12), odds(1.5), odds(90)};
+  faults = {.drop = odds(6),
+            .repeat = odds(15),
+            .straggle = odds(10),
+            .err = odds(35),
+            .dawdle = odds(30),
+            .defer = odds(25),
+            .release = odds(12),
+            .stubborn = odds(1.5),
+            .meddle = odds(45),
+            .relapse = odds(50)};
   refuse = odds(25);
   careless = odds(40);
   oversize = odds(3);
@@ -37,6 +46,21 @@ Climate::Climate(Dice& dice) {
   cramped = dice.percent(35);
   bulky = dice.percent(6);
   policies = random_policies(dice);
+  if (dice.percent(80)) return;
+
+  // A gale, for what takes several mishaps to one step: answers overtake each other, and crashes come in runs.
+  faults = {.drop = odds(10),
+            .repeat = 25,
+            .straggle = 20,
+            .err = odds(20),
+            .dawdle = 70,
+            .defer = odds(50),
+            .release = odds(30),
+            .meddle = 60,
+            .relapse = 70};
+  refuse = dice.one_of({2.0, 30.0});
+  storm = 6s;
+  cramped = false;
 }
 
 }  // namespace skald::sim

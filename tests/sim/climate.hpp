@@ -26,7 +26,8 @@ struct Climate {
     double drop = 0, repeat = 0, straggle = 0;           // Of a message.
     double err = 0, dawdle = 0, defer = 0, release = 0;  // Of a command.
     double stubborn = 0;                                 // Of a key: it errs scores of times.
-    double meddle = 0;                                   // Of a saga: an operator steps in.
+    double meddle = 0;                                   // Of a saga, three times over: an operator steps in.
+    double relapse = 0;                                  // Of a restart: another crash soon follows.
   } faults;
 
   // Odds, in percent, that outlast the healing, because a participant stays true to itself.

@@ -26,7 +26,7 @@ class Connection final : public scheduler::Peer {
 
   void send(Value message, std::uint32_t /*slot*/) override {
     if (tap_ == nullptr) return;
-    const std::string_view op = text_of((*message.entries().begin()).value);
+    const std::string_view op = text_of(message["op"]);
     if (std::exchange(releasing_, false)) {
       *held_.front() = message.bytes();
       held_.pop_front();

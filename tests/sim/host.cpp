@@ -111,7 +111,7 @@ void Host::crash() {
   ++life_;
   world_.tap.note("the orchestrator crashes", [](Ledger& ledger) { ledger.crashed(); });
   world_.tap.drain(true);
-  world_.timeline.after(1ms + world_.dice.soon(5s), [this] { restart(); });
+  world_.timeline.after(1ms + world_.dice.soon(3s), [this] { restart(); });
 }
 
 void Host::restart() {
@@ -121,6 +121,10 @@ void Host::restart() {
   scheduler_.emplace(store_, timers, scheduler::Settings{{}, world_.climate.policies}, store_.take_over());
   world_.tap.note("the orchestrator serves", [](Ledger& ledger) { ledger.restarted(); });
   receive(connect([](Value) {}), subscription_);
+  if (world_.dice.percent(world_.climate.faults.relapse)) {
+    const Duration resent = world_.dice.percent(70) ? claim_window : 0ms;
+    in_this_life(resent + world_.dice.soon(500ms), [this] { crash(); });
+  }
   turn();
 }
 

@@ -3,16 +3,17 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <map>
 #include <set>
 #include <unordered_map>
-#include <unordered_set>
 
 #include "tests/sim/breaker.hpp"
 #include "tests/sim/slots.hpp"
 
 namespace skald::sim {
 
+// What a client or worker sends. It may arrive any number of times.
 struct Request {
   std::string bytes;
   std::function<void(Value reply)> on_reply;

@@ -19,7 +19,7 @@ namespace {
 struct Options {
   std::optional<std::uint64_t> seed;
   std::uint64_t first_seed = 1;
-  std::uint64_t sagas = 1'000'000;
+  std::uint64_t seeds = 1'000'000 / sagas_per_seed;
   unsigned threads = std::max(std::thread::hardware_concurrency(), 1U);
   bool keep_going = false;
 };
@@ -40,21 +40,26 @@ void name_the_seed(int signal) {
   std::signal(signal, SIG_DFL);
 }
 
+// Some seeds run twice, to show that they can be replayed.
+Verdict run_seed(std::uint64_t seed, Sights& sights) {
+  constexpr std::uint64_t one_in = 64;
+  Verdict verdict = simulate(seed, sights, false);
+  if (Sights again; seed % one_in == 0 && simulate(seed, again, false).digest != verdict.digest) {
+    verdict.broken_promise = "a seed always runs the same way";
+  }
+  return verdict;
+}
+
 // Seeds are taken in order and each is run to its end, so the lowest that fails is found with any number of threads.
 Tally run_seeds(const Options& options) {
-  const std::uint64_t end = options.first_seed + (options.sagas + sagas_per_seed - 1) / sagas_per_seed;
+  const std::uint64_t end = options.first_seed + options.seeds;
   std::atomic<std::uint64_t> next = options.first_seed;
   std::mutex mutex;
   Tally tally;
   const auto work = [&] {
     while ((running_seed = next++) < end) {
       Sights sights;
-      Verdict verdict = simulate(running_seed, sights, false);
-      constexpr std::uint64_t replay_one_in = 64;
-      if (Sights again;
-          running_seed % replay_one_in == 0 && simulate(running_seed, again, false).digest != verdict.digest) {
-        verdict.broken_promise = "a seed always runs the same way";
-      }
+      Verdict verdict = run_seed(running_seed, sights);
       const std::lock_guard lock{mutex};
       ++tally.seeds;
       std::ranges::transform(tally.sights.counts, sights.counts, tally.sights.counts.begin(), std::plus{});
@@ -105,9 +110,9 @@ int main(int count, char** arguments) {
   constexpr std::uint64_t most = 1ULL << 62;
   Flags flags{"skald-sim", "sim", "Runs the scheduler in simulated worlds, and checks every saga rule."};
   flags.number("--seed N", options.seed, 0, most, "Replay this one seed, with a trace");
-  flags.number("--sagas COUNT", options.sagas, 1, most, "Run at least about so many, a hundred to a seed");
+  flags.number("--seeds COUNT", options.seeds, 1, most, "Run so many seeds, each with about a hundred sagas");
   flags.number("--first-seed N", options.first_seed, 0, most, "Begin with this seed");
-  flags.number("--threads COUNT", options.threads, 1, 1024, "Seeds to run at once");
+  flags.number("--jobs COUNT", options.threads, 1, 1024, "Seeds to run at once");
   flags.boolean("--keep-going", options.keep_going, "Go on after a violation, and list them all");
   if (const auto status = flags.parse(count, arguments)) return *status;
 

@@ -47,7 +47,7 @@ class Network {
       return dice.percent(faults.straggle) ? dice.soon(8s) : dice.up_to(world_.climate.latency);
     };
     if (dice.percent(faults.drop)) return;
-    if (dice.percent(faults.repeat)) world_.timeline.after(delay() + dice.soon(2s), arrival);
+    if (dice.percent(faults.repeat)) world_.timeline.after(dice.soon(4s), arrival);
     world_.timeline.after(delay(), std::move(arrival));
   }
 

@@ -28,7 +28,8 @@ class Asker final : public scheduler::Peer {
 };
 
 void ask_status(Scheduler& scheduler, std::string_view id, std::function<void(Value)> on_reply) {
-  scheduler.handle({scheduler::op::Status{id, scheduler::no_wait, true}, {std::make_shared<Asker>(on_reply), 0, {}}});
+  scheduler.handle(
+      {scheduler::op::Status{id, scheduler::no_wait, true}, {std::make_shared<Asker>(std::move(on_reply)), 0, {}}});
 }
 
 // Sendings are not stored, so the count of attempts may differ; and `trouble` speaks of workers too.

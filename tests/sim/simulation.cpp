@@ -29,7 +29,7 @@ const Account* first_unsettled(const Ledger& ledger) {
 
 void settle(World& world, Clients& clients) {
   const Time give_up = world.now() + time_to_settle;
-  for (std::size_t requests = 0; const Account* unsettled = first_unsettled(world.ledger); ++requests) {
+  while (const Account* unsettled = first_unsettled(world.ledger)) {
     if (world.now() > give_up) throw Violation{"every saga settles once all is healed, but not " + unsettled->id()};
     clients.attend_to_the_unfinished();
     world.timeline.run_for(1s);
@@ -49,6 +49,7 @@ void live_through(World& world) {
   world.climate.healed = true;
   workers.heal();
   world.timeline.run_for(aftermath);
+  host.compare_with_reload();
   settle(world, clients);
 
   // What was acknowledged must be there after one more restart.
