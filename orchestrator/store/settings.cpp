@@ -33,6 +33,8 @@ redis::Reply check_durability(redis::Connection& redis, Durability durability) {
   if (info.info_number("redis_version") < oldest_version) {
     reject(fmt::format("it is version {}; Skald needs {} or later", info.info("redis_version"), oldest_version));
   }
+  // Until then it reports that it keeps no files.
+  if (info.info_number("loading") == 1) throw redis::Failure{"it has not finished loading its data", true};
   if (info.info("role") != "master") reject("it is a replica; give the primary's address");
   if (const std::string_view policy = info.info("maxmemory_policy"); policy != "noeviction") {
     reject(fmt::format("with 'maxmemory-policy {}' it could drop sagas; set 'maxmemory-policy noeviction'", policy));

@@ -50,13 +50,15 @@ TEST_CASE("a setting that turns unsafe while running holds commits back until it
   CHECK(orchestrator.ask("start saga=instant id=a")["state"] == "completed");
 }
 
-TEST_CASE("the orchestrator waits for a Redis that is not up yet") {
-  Redis redis;
+TEST_CASE("the orchestrator waits for a Redis that is not up yet, or is loading its files") {
+  Redis redis{{"key-load-delay 100"}};
+  redis.ask("EVAL", "for count = 1, 3000 do redis.call('INCR', 'ballast') end", 0);
   redis.kill();
   Orchestrator orchestrator{{"--redis", redis.url()}};
   CHECK(orchestrator.logs("Connection refused"));
   CHECK(orchestrator.health() == "unavailable");
   redis.start();
+  REQUIRE_FALSE(orchestrator.process().wait(0ms));
   CHECK(orchestrator.ask("start saga=instant")["state"] == "completed");
 }
 
