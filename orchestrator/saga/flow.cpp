@@ -56,17 +56,19 @@ void Rules::pass_deadline() {
 
 // Every input ends here: it follows the consequences through the graph.
 void Rules::proceed() {
+  const Tally& tally = saga_.tally_;
+  if (tally.stuck == 0) was_stuck_ = false;  // The steps that were freed may get it stuck anew.
   std::vector<StepIndex>& steps = turn_.steps_to_visit;
   for (std::size_t next = 0; next < steps.size(); ++next) {  // NOLINT(modernize-loop-convert): visits add more.
     saga_.rolling_back() ? unwind(steps[next]) : advance(steps[next]);
   }
   steps.clear();
 
-  const Tally& tally = saga_.tally_;
   const bool all_done = saga_.rolling_back() ? tally.unclear == 0 : saga_.steps_waiting_ + tally.unfinished == 0;
   if (all_done && !saga_.ended_) end();
-  if (tally.stuck > 0 && !was_stuck_) notify();
-  was_stuck_ = tally.stuck > 0;
+  if (tally.stuck == 0 || std::exchange(was_stuck_, true)) return;
+  turn_.got_stuck = true;
+  notify();
 }
 
 void Rules::visit_all() {

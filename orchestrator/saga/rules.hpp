@@ -33,6 +33,7 @@ struct Turn {
 
   std::vector<Ticket> tickets;
   std::vector<TimerChange> timers;
+  bool got_stuck = false;  // Perhaps anew, so that its state looks unchanged.
 
   std::vector<StepIndex> steps_to_visit;
   std::string record;

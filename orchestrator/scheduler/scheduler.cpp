@@ -116,7 +116,7 @@ void Scheduler::follow_up(Resident& resident, const Before& before) {
     timer_orders_.set(deadline_timer(saga, saga.deadline()));
   }
   if (saga.journal().size() != before.journal_size) residents_.mark_changed(resident);
-  if (saga.state() != before.state) on_new_state(resident, before);
+  if (std::exchange(turn_.got_stuck, false) || saga.state() != before.state) on_new_state(resident, before);
 }
 
 void Scheduler::on_new_state(Resident& resident, const Before& before) {
