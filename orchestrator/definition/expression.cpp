@@ -1,6 +1,7 @@
 #include "orchestrator/definition/expression.hpp"
 
 #include <unordered_map>
+#include <unordered_set>
 
 #include "common/limits.hpp"
 #include "common/writer.hpp"
@@ -32,6 +33,7 @@ struct Remembered {
 
 struct Memo::Contents {
   std::unordered_map<const Node*, Remembered> results;
+  std::unordered_set<const Node*> checked;  // Expressions whose value has passed check_payload() for some item.
   Indexes indexes;
 };
 
@@ -39,10 +41,16 @@ namespace {
 
 // A smaller value is walked faster than its index is found.
 constexpr std::size_t worth_an_index = 256;
+// A smaller value is checked faster than its outline is made.
+constexpr std::size_t worth_an_outline = 1024;
 // Without a memo, indexes pay only in an expression that reads large values again and again.
 constexpr std::size_t walk_before_indexing = 4 * limits::payload_bytes;
 
 Operand boolean(bool truth) { return {Value::trusted(truth ? "\xc3" : "\xc2")}; }
+
+void open_container(const Node& node, Writer out) {
+  node.op == Op::list ? out.list(node.operands.size()) : out.map(node.operands.size() / 2);
+}
 
 Writer emptied(std::string& storage) {
   storage.clear();
@@ -56,6 +64,15 @@ class Evaluator {
 
   Operand evaluate(const Node& node, std::string& storage) {
     return remembers(node) ? recall(node) : compute(node, storage);
+  }
+
+  // The value with nil for each part that is the same, and in the same place, for every item.
+  void outline(const Node& node, Writer out) {
+    if (!node.reads_item) return out.nil();
+    std::string storage;
+    if (node.op != Op::list && node.op != Op::map) return out.write(evaluate(node, storage).value);
+    open_container(node, out);
+    for (const Node& child : node.operands) outline(child, out);
   }
 
  private:
@@ -226,7 +243,7 @@ class Evaluator {
   }
 
   void build_container(const Node& node, Writer out) {
-    node.op == Op::list ? out.list(node.operands.size()) : out.map(node.operands.size() / 2);
+    open_container(node, out);
     std::string storage;
     for (const Node& child : node.operands) {
       if ((child.op == Op::list || child.op == Op::map || child.op == Op::id) && !remembers(child)) {
@@ -267,6 +284,17 @@ class Evaluator {
   bool recalling_ = false;
 };
 
+// What the items of an `each` share is walked for the first of them only. Its size is checked as it is built.
+Result<> check_result(const Node& root, const Scope& scope, Value value) {
+  constexpr std::string_view what = "the expression's value";
+  if (scope.memo == nullptr || value.bytes().size() < worth_an_outline) return check_payload(value, what);
+  std::unordered_set<const Node*>& checked = scope.memo->contents().checked;
+  if (!checked.contains(&root)) return check_payload(value, what).map([&] { checked.insert(&root); });
+  std::string outline;
+  Evaluator{scope}.outline(root, Writer{outline});
+  return check_payload(Value::trusted(outline), what);
+}
+
 }  // namespace
 
 Memo::Memo() : contents_{std::make_unique<Contents>()} {}
@@ -279,7 +307,7 @@ Expression::Expression(std::shared_ptr<const Node> root, std::string text)
 Result<Value> Expression::evaluate(const Scope& scope, std::string& storage) const {
   try {
     const Value value = Evaluator{scope}.evaluate(*root_, storage).value;
-    return check_payload(value, "the expression's value").map([&] { return value; });
+    return check_result(*root_, scope, value).map([&] { return value; });
   } catch (Error& error) {
     return tl::unexpected{std::move(error)};
   }

@@ -336,6 +336,21 @@ TEST_CASE("a memo serves every item of a long list") {
   CHECK(world.outputs.reads == 2);
 }
 
+TEST_CASE("beside a large value that all items share, each item is still held to the limits") {
+  World world;
+  world.input = long_input(1'000);
+  const Expression expression = compiled("{all: '${input}', mine: ['${item}']}");
+  Memo memo;
+  const auto fits = [&](std::string item) {
+    world.item = std::move(item);
+    return world.evaluate(expression, &memo).has_value();
+  };
+  CHECK(fits(packed("first")));
+  CHECK(fits(repeated("\x91", limits::nesting - 2) + "\xc0"));
+  CHECK(!fits(repeated("\x91", limits::nesting - 1) + "\xc0"));
+  CHECK(!fits(packed(std::string(limits::payload_bytes - 100, 'x'))));
+}
+
 TEST_CASE("one expression may read a large value many times") {
   World world;
   world.input = long_input(10'000);
