@@ -80,7 +80,7 @@ bool Connection::deaf() const {
 bool Connection::overdrawn() const { return std::cmp_greater(request_bytes, limits::connection_backlog_bytes); }
 
 void Stream::send(Value message, std::uint32_t /*slot*/) {
-  if (!connection().sends_batches) {
+  if (!sends_batches) {
     if (!transmit(message)) ++unsent_;
     return;
   }

@@ -31,6 +31,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   // False if the connection has closed.
   bool transmit(const Envelope& envelope, std::string_view frame);
 
+  void close() { closed_ = true; }
   [[nodiscard]] bool closed() const { return closed_; }
   [[nodiscard]] bool congested() const;
   // Even refusals would pile up now, so its requests are dropped.
@@ -42,8 +43,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   [[nodiscard]] Wire& wire() const { return wire_; }
 
   std::ptrdiff_t request_bytes = 0;
-  std::ptrdiff_t reply_bytes = 0;  // Not yet handed to ZeroMQ.
-  bool sends_batches = false;
+  std::ptrdiff_t reply_bytes = 0;       // Not yet handed to ZeroMQ.
+  std::shared_ptr<const void> session;  // See Router::connection_for().
 
  private:
   struct Parcel;
@@ -84,6 +85,8 @@ class Stream final : public RouterPeer, public std::enable_shared_from_this<Stre
   void send(Value message, std::uint32_t slot) override;
   std::size_t flush() override;
   [[nodiscard]] bool streams() const override { return true; }
+
+  bool sends_batches = false;
 
  private:
   void transmit_batch();

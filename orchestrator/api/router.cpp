@@ -37,12 +37,13 @@ class Body {
   std::shared_ptr<Connection> from_;
 };
 
-// Tells apart the connections that have used one routing id. The messages of a connection share its properties, so
-// their address names it, for as long as one message is kept. Null for an id that ZeroMQ made, which serves only once.
-std::shared_ptr<const void> session_of(zmq::message_t& routing_id) {
-  if (routing_id.to_string_view().starts_with('\0')) return nullptr;
+// Tells apart the connections that have used one routing id. The frames of a connection share its properties, so
+// their address names it, for as long as one frame is kept. An id that ZeroMQ made serves only once, and needs none.
+std::shared_ptr<const void> session_of(std::string_view routing_id, zmq::message_t& frame) {
+  constexpr std::size_t worth_keeping = 64 * limits::kib;
+  if (routing_id.starts_with('\0') || frame.size() > worth_keeping) return nullptr;
   const auto kept = std::make_shared<zmq::message_t>();
-  kept->copy(routing_id);
+  kept->copy(frame);
   return {kept, zmq_msg_gets(kept->handle(), "Socket-Type")};
 }
 
@@ -149,7 +150,8 @@ bool Router::receive_frame() {
     if (plausible) envelope.push_back(part.to_string());
   }
   forget_the_idle();
-  std::shared_ptr<Connection> connection = connection_for(routing_id.to_string(), session_of(routing_id));
+  std::shared_ptr<Connection> connection =
+      connection_for(routing_id.to_string(), session_of(routing_id.to_string_view(), part));
   if (plausible) {
     const auto body = std::make_shared<const Body>(std::move(part), connection);
     open_frame(std::move(connection), std::move(envelope), body, body->view());

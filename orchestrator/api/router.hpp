@@ -51,7 +51,7 @@ class Router {
   bool receive_frame();
   void open_frame(std::shared_ptr<Connection> connection, Envelope envelope, std::shared_ptr<const void> storage,
                   std::string_view body);
-  std::shared_ptr<Connection> connection_for(const std::string& routing_id);
+  std::shared_ptr<Connection> connection_for(const std::string& routing_id, std::shared_ptr<const void> session);
   std::shared_ptr<Stream> stream_for(std::shared_ptr<Connection> connection, Envelope envelope);
   void forget_the_idle();
 

@@ -72,6 +72,34 @@ TEST_CASE_METHOD(Served, "an envelope comes back with its reply") {
   CHECK(dealer.receive_whole()["1.protocol"] == "1");
 }
 
+TEST_CASE_METHOD(Served, "behind a proxy, one peer's batch does not bring lists to another") {
+  const auto type_of_reply = [&](const std::string& peer, const Message& request) {
+    dealer.send_frames({peer, bytes_of(request)});
+    return Value::parse(dealer.receive_frames().value().back()).value().type();
+  };
+  CHECK(type_of_reply("one", batch_of({"ping"})) == Type::list);
+  CHECK(type_of_reply("other", "ping") == Type::map);
+}
+
+TEST_CASE_METHOD(Served, "a peer that comes back under its own routing id inherits nothing") {
+  const auto named = [&] { return Socket{orchestrator.endpoint(), Socket::Kind::dealer, "mine"}; };
+  dealer.ask("start saga=order id=a");
+  dealer.ask("start saga=patient id=b");
+  {
+    Socket earlier = named();
+    earlier.send("status id=b wait=true");
+    earlier.greet();
+    CHECK(earlier.receive()["attempt"] == "1");
+    CHECK(earlier.ask("status id=a")["steps.0.state"] == "running");
+  }
+  Socket later = named();
+  later.greet();
+  CHECK(later.receive()["attempt"] == "2");
+  CHECK(dealer.ask("status id=a history=true")["history.2.code"] == "lost");
+  dealer.ask("signal id=b name=go");
+  CHECK(later.ask("ping")["protocol"] == "1");
+}
+
 TEST_CASE_METHOD(Served, "a start may follow its definition at once") {
   const auto define = [](const char* signal) {
     return Message{"define"}.with("source", fmt::format("{{saga: new, steps: [{{name: a, signal: {}}}]}}", signal));

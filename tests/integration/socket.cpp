@@ -25,8 +25,9 @@ T came(std::optional<T> received) {
 
 }  // namespace
 
-Socket::Socket(const std::string& endpoint, Kind kind)
+Socket::Socket(const std::string& endpoint, Kind kind, std::string_view routing_id)
     : socket_{zmq_socket(context(), kind == Kind::req ? ZMQ_REQ : ZMQ_DEALER), zmq_close} {
+  if (!routing_id.empty()) zmq_setsockopt(socket_.get(), ZMQ_ROUTING_ID, routing_id.data(), routing_id.size());
   set(socket_.get(), ZMQ_LINGER, 0);
   set(socket_.get(), ZMQ_RECONNECT_IVL, 10);
   set(socket_.get(), ZMQ_SNDHWM, 16);

@@ -15,7 +15,7 @@ class Socket {
   enum class Kind { dealer, req };
 
   // It queues very little either way, so what it does not read stays with the orchestrator.
-  explicit Socket(const std::string& endpoint, Kind kind = Kind::dealer);
+  explicit Socket(const std::string& endpoint, Kind kind = Kind::dealer, std::string_view routing_id = {});
 
   // Each is false or empty if its patience runs out.
   bool send_frames(const Words& frames, Duration within = patience);
