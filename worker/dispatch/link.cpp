@@ -1,6 +1,12 @@
 #include "worker/dispatch/link.hpp"
 
+#include <array>
+#include <climits>
+
+#include <unistd.h>
+
 #include "common/log.hpp"
+#include "common/text.hpp"
 
 namespace skald::worker {
 namespace {
@@ -11,6 +17,16 @@ constexpr Clock::duration hello_period = 1s;
 // An orchestrator that is back waits two seconds for `holding`, and for the outcomes that it missed.
 constexpr Clock::duration retry_period = 250ms;
 constexpr Clock::duration longest_silence = 2500ms;
+
+// By which operators tell workers apart.
+const std::string& own_name() {
+  static const std::string name = [] {
+    std::array<char, HOST_NAME_MAX + 1> host{};
+    ::gethostname(host.data(), HOST_NAME_MAX);
+    return fmt::format("{}:{}", printable(host.data()), ::getpid());
+  }();
+  return name;
+}
 
 void write_texts(Writer out, std::span<const std::string_view> texts) {
   out.list(texts.size());
@@ -41,7 +57,7 @@ void Link::say_hello(std::span<const std::string_view> handlers, std::size_t cap
                      std::span<const std::string_view> holding, Instant now) {
   ListWriter frame;  // Having sent an array, we are sent arrays.
   MapWriter hello{frame.next()};
-  hello.field("op", "hello").field("capacity", capacity);
+  hello.field("op", "hello").field("name", own_name()).field("capacity", capacity);
   write_texts(hello.key("handlers"), handlers);
   write_texts(hello.key("holding"), holding);
   write_ref(hello, "hello", hellos_ + 1);
