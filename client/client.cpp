@@ -15,8 +15,12 @@ using namespace std::chrono_literals;
 
 constexpr auto statuses = names<Status>("ok", "failed", "error", "pending");
 
-// A restart forgets who was waiting, and ZeroMQ does not tell of it. So a long wait is a series of short ones.
-Duration slice_of(const Countdown& wait) { return std::min<Duration>(wait.left(), 2s); }
+// A long wait is a series of shorter ones. The longer kind serves once the orchestrator has been seen to answer.
+Duration slice_of(const Countdown& wait, bool answering = false) {
+  return std::min<Duration>(wait.left(), answering ? 30s : short_wait);
+}
+
+bool cut_short(const Result<std::string>& answer) { return answer && answer->empty(); }
 
 void write_text(MapWriter& message, std::string_view name, std::string_view text) {
   if (!text.empty()) message.field(name, text);
@@ -29,6 +33,37 @@ void write_note(MapWriter& message, std::string_view name, std::string_view note
 void write_outcome(MapWriter& message, const Outcome& outcome) {
   message.field("status", statuses.of(outcome.status));
   if (!outcome.output.empty()) message.field("output", Value::trusted(Data{outcome.output, "output"}.bytes()));
+}
+
+void write_particulars(MapWriter& message, const SignalRequest& request) {
+  message.field("name", request.name).field("data", Value::trusted(request.data.bytes()));
+}
+
+void write_particulars(MapWriter& message, const ResolveRequest& request) {
+  write_outcome(message.field("step", request.step), request.outcome);
+  if (request.reason.empty()) write_note(message, "reason", request.outcome.message);
+  if (request.phase) message.field("phase", phase_names.of(*request.phase));
+  if (request.phase || request.index) message.field("index", request.index.value_or(0));
+}
+
+bool safe_to_repeat(const SteerRequest& request) {
+  const auto* resolve = std::get_if<ResolveRequest>(&request);
+  return resolve == nullptr || resolve->phase;
+}
+
+Ref post_steering(Exchange& exchange, const SteerRequest& request) {
+  constexpr std::array<std::string_view, std::variant_size_v<SteerRequest>> ops{"cancel", "retry", "signal", "resolve"};
+  const auto fields = [&](MapWriter& message) {
+    const auto write = [&](const auto& particular) {
+      write_note(message.field("id", particular.id), "reason", particular.reason);
+      if constexpr (requires { write_particulars(message, particular); }) write_particulars(message, particular);
+    };
+    std::visit(write, request);
+  };
+  exchange.make_room();
+  return exchange.post({.op = ops.at(request.index()),
+                        .fields = fields,
+                        .resend = safe_to_repeat(request) ? Resend::if_unanswered : Resend::never});
 }
 
 // Starts that have been sent, each followed until its wait is over.
@@ -61,9 +96,11 @@ class Starts {
       start.existing = start.existing || (!start.made_id && reply["existing"].as<std::optional<bool>>() == true);
       return start_summary_in(reply, start.existing);
     }));
-    if (summary && !summary->settled() && start.wait.left() > 0ms) {
+    const bool answered = !cut_short(answer->message);
+    if (!answered || (summary && !summary->settled() && start.wait.left() > 0ms)) {
       // Not `start` again, which would run the saga twice if it had ended and expired meanwhile.
-      node.key() = exchange_.post({"status", [&](MapWriter& ask) { ask.field("id", start.id); }, slice_of(start.wait)});
+      node.key() = exchange_.post(
+          {"status", [&](MapWriter& ask) { ask.field("id", start.id); }, slice_of(start.wait, answered)});
       open_.insert(std::move(node));
     } else {
       finish(std::move(start), std::move(summary));
@@ -110,12 +147,13 @@ struct Client::Session {
 
   Result<std::string> call(const Request& request) { return exchange.await(exchange.post(request)); }
 
-  Result<Summary> steer(Request request, std::string_view id, std::string_view reason) {
-    request.fields = [&, more = std::move(request.fields)](MapWriter& message) {
-      write_note(message.field("id", id), "reason", reason);
-      if (more) more(message);
-    };
-    return call(request).and_then(reading(summary_in));
+  Result<Summary> steer(const SteerRequest& request) {
+    return exchange.await(post_steering(exchange, request)).and_then(reading(summary_in));
+  }
+
+  template <typename Members>
+  Result<View<Members>> view(const Request& request) {
+    return call(request).and_then(reading(view_in<Members>));
   }
 };
 
@@ -167,8 +205,12 @@ std::optional<Started> Client::collect(Duration patience) {
 
 Result<SagaStatus> Client::status(std::string_view id, const StatusOptions& options) {
   const auto fields = [&](MapWriter& message) { message.field("id", id).field("history", options.history); };
+  bool answering = false;
   for (const Countdown wait{options.wait};;) {
-    auto status = session_->call({"status", fields, slice_of(wait)}).and_then(reading(status_in));
+    const auto answer = session_->call({"status", fields, slice_of(wait, answering)});
+    answering = !cut_short(answer);
+    if (!answering) continue;
+    auto status = answer.and_then(reading(status_in));
     if (!status || status->settled() || wait.left() == 0ms) return status;
   }
 }
@@ -177,6 +219,8 @@ Result<SummaryPage> Client::list(const ListRequest& request) {
   const auto fields = [&](MapWriter& message) {
     write_text(message.field("limit", request.limit), "saga", request.saga);
     write_text(message, "cursor", request.cursor);
+    write_text(message, "group", request.group);
+    write_text(message, "search", request.search);
     if (request.state) message.field("state", saga_states.of(*request.state));
     if (request.troubled) message.field("troubled", true);
   };
@@ -189,31 +233,35 @@ Result<SummaryPage> Client::list(const ListRequest& request) {
 
 Result<Subscription> Client::subscribe(std::string_view id) { return Subscription::open(session_->options, id); }
 
+std::vector<Result<Summary>> Client::steer_all(std::span<const SteerRequest> requests) {
+  std::vector<Ref> refs;
+  for (const SteerRequest& request : requests) refs.push_back(post_steering(session_->exchange, request));
+  std::vector<Result<Summary>> results(refs.size());
+  // From the last, because that is where await() looks first.
+  for (std::size_t place = refs.size(); place-- > 0;) {
+    results[place] = session_->exchange.await(refs[place]).and_then(reading(summary_in));
+  }
+  return results;
+}
+
 Result<Summary> Client::cancel(std::string_view id, std::string_view reason) {
-  return session_->steer({"cancel"}, id, reason);
+  return session_->steer(CancelRequest{std::string{id}, std::string{reason}});
 }
 
 Result<Summary> Client::signal(std::string_view id, std::string_view name, const Payload& data,
                                std::string_view reason) {
-  const auto fields = [&](MapWriter& message) {
-    message.field("name", name).field("data", Value::trusted(data.bytes()));
-  };
-  return session_->steer({"signal", fields}, id, reason);
+  return session_->steer(SignalRequest{std::string{id}, std::string{name}, data, std::string{reason}});
 }
 
 Result<Summary> Client::retry(std::string_view id, std::string_view reason) {
-  return session_->steer({"retry"}, id, reason);
+  return session_->steer(RetryRequest{std::string{id}, std::string{reason}});
 }
 
 Result<Summary> Client::resolve(const ResolveRequest& request) {
-  const auto fields = [&](MapWriter& message) {
-    write_outcome(message.field("step", request.step), request.outcome);
-    if (request.index) message.field("index", *request.index);
-  };
+  if (request.phase) return session_->steer(request);
   // The ping sits out a restart, which the request itself cannot.
   if (const auto ready = ping(); !ready) return pass_on(ready);
-  auto summary = session_->steer({.op = "resolve", .fields = fields, .resend = Resend::never}, request.id,
-                                 request.reason.empty() ? request.outcome.message : request.reason);
+  auto summary = session_->steer(request);
   if (!summary && summary.error().code == Code::unavailable) {
     summary.error().message += "; it may have taken effect, so look at the saga's history before you repeat it";
   }
@@ -228,5 +276,21 @@ Result<> Client::outcome(std::string_view token, const Outcome& outcome) {
   return session_->call({.op = "outcome", .fields = fields, .resend = Resend::until_taken})
       .map([](const std::string& /*reply*/) {});
 }
+
+Result<View<Troubles>> Client::troubles() { return session_->view<Troubles>({"troubles"}); }
+
+Result<View<Definitions>> Client::definitions() { return session_->view<Definitions>({"definitions"}); }
+
+Result<View<StoredDefinition>> Client::definition(std::string_view saga, std::optional<std::uint32_t> version) {
+  const auto fields = [&](MapWriter& message) {
+    message.field("saga", saga);
+    if (version) message.field("version", *version);
+  };
+  return session_->view<StoredDefinition>({"definition", fields});
+}
+
+Result<View<Stats>> Client::stats() { return session_->view<Stats>({"stats"}); }
+
+Result<View<Health>> Client::health() { return session_->view<Health>({"health"}); }
 
 }  // namespace skald

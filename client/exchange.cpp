@@ -13,6 +13,7 @@ using namespace std::chrono_literals;
 constexpr Duration silence = 2s;  // A reply this late counts as lost.
 constexpr Duration pause_after_refusal = 100ms;
 constexpr Duration tick = 50ms;
+constexpr Ref health_ref = 0;
 constexpr std::size_t batch_requests = 256;
 constexpr std::size_t batch_bytes = 256 * limits::kib;
 constexpr std::size_t window_requests = 16'384;
@@ -112,6 +113,7 @@ void Exchange::work(Duration patience) {
   }
   advance_clock();
   if (now_ >= next_review_) review();
+  if (now_ >= next_watch_) keep_watch();
 }
 
 void Exchange::flush() {
@@ -137,6 +139,7 @@ void Exchange::take(Value message) {
     if (op == "change") answers_.push_back({ref, std::string{message.bytes()}});
     return;
   }
+  if (ref == health_ref) return take_health(message);
   const auto found = open_.find(ref);
   if (found == open_.end()) return;  // The reply to another sending has come already.
   Open& request = found->second;
@@ -163,6 +166,28 @@ void Exchange::review() {
       outbox_.push_back(each->first);
     }
     ++each;
+  }
+}
+
+// One small question stands in for asking about every saga again, which would bring back each one's input.
+void Exchange::keep_watch() {
+  next_watch_ = now_ + short_wait;
+  if (std::exchange(health_owed_, false)) end_long_waits();
+  if (std::ranges::none_of(open_, [](const auto& each) { return each.second.wait > short_wait; })) return;
+  dealer_.send(encode(fields("op", "health", "ref", health_ref)));
+  health_owed_ = true;
+}
+
+void Exchange::take_health(Value health) {
+  health_owed_ = false;
+  const auto started_at = health["started_at"].integer();
+  const bool restarted = std::exchange(orchestrator_started_at_, started_at) != started_at;
+  if (restarted || health["serving"].boolean() != true) end_long_waits();
+}
+
+void Exchange::end_long_waits() {
+  for (auto each = open_.begin(); each != open_.end();) {
+    each = each->second.wait > short_wait ? finish(each, std::string{}) : std::next(each);
   }
 }
 

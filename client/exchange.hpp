@@ -18,6 +18,10 @@ namespace skald::client {
 
 using Ref = std::uint64_t;
 
+// A restart forgets who was waiting, and ZeroMQ does not tell of it. So no reply is awaited for longer than this,
+// unless the exchange keeps watch meanwhile. It ends a longer wait with an empty answer if that may be forgotten.
+inline constexpr Duration short_wait = std::chrono::seconds{2};
+
 enum class Resend : std::uint8_t {
   never,
   if_unanswered,  // After `unavailable` or silence.
@@ -85,6 +89,9 @@ class Exchange {
   void flush();
   void take(Value message);
   void review();
+  void keep_watch();
+  void take_health(Value health);
+  void end_long_waits();
   [[nodiscard]] Error give_up(const Open& request) const;
   Table::iterator finish(Table::iterator request, Result<std::string> message);
   void advance_clock();
@@ -98,6 +105,10 @@ class Exchange {
   std::size_t open_bytes_ = 0;
   std::deque<Ref> outbox_;
   std::deque<Answer> answers_;
+
+  Duration next_watch_{};
+  bool health_owed_ = false;
+  std::optional<std::int64_t> orchestrator_started_at_;
 
   Duration now_{};
   Duration next_review_{};

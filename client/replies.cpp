@@ -9,15 +9,6 @@ namespace skald::client {
 namespace {
 
 Summary read_summary(const Data& reply, std::initializer_list<std::string_view> left_out, bool existing) {
-  std::string fields;
-  MapWriter kept{fields};
-  for (const Entry& entry : Value::trusted(reply.bytes()).entries()) {
-    const std::string_view name = entry.key.text().value_or("");
-    const bool envelope = name == "ok" || name == "ref" || name == "op" || name == "existing";
-    if (!envelope && std::ranges::count(left_out, name) == 0) kept.field(name, entry.value);
-  }
-  if (existing) kept.field("existing", true);
-
   const auto word = reply["state"].as<std::string_view>();
   const auto state = saga_states.find(word);
   if (!state) throw BadData{quote(word) + " is not a state"};
@@ -32,11 +23,24 @@ Summary read_summary(const Data& reply, std::initializer_list<std::string_view> 
           .progress = text("progress"),
           .trouble = text("trouble"),
           .cause = reply["cause"].as<std::optional<Cause>>(),
+          .problem = reply["problem"].as<std::optional<Problem>>(),
           .existing = existing,
-          .fields = Data{fields}};
+          .fields = fields_in(reply, left_out, existing)};
 }
 
 }  // namespace
+
+Payload fields_in(const Data& reply, std::initializer_list<std::string_view> left_out, bool existing) {
+  std::string fields;
+  MapWriter kept{fields};
+  for (const Entry& entry : Value::trusted(reply.bytes()).entries()) {
+    const std::string_view name = entry.key.text().value_or("");
+    const bool envelope = name == "ok" || name == "ref" || name == "op" || name == "existing";
+    if (!envelope && std::ranges::count(left_out, name) == 0) kept.field(name, entry.value);
+  }
+  if (existing) kept.field("existing", true);
+  return Data{fields};
+}
 
 Summary summary_in(const Data& reply) { return read_summary(reply, {}, false); }
 

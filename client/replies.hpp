@@ -14,6 +14,14 @@ SagaStatus status_in(const Data& reply);
 // What `start` would have said, given the reply to a `status` that carried on its wait.
 Summary start_summary_in(const Data& reply, bool existing);
 
+// A reply without its envelope.
+Payload fields_in(const Data& reply, std::initializer_list<std::string_view> left_out = {}, bool existing = false);
+
+template <typename Members>
+View<Members> view_in(const Data& reply) {
+  return {reply.as<Members>(), fields_in(reply)};
+}
+
 // For and_then() on a reply.
 template <typename Read>
 auto reading(Read read) {

@@ -147,6 +147,36 @@ TEST_CASE_METHOD(Served, "waits, requests and subscriptions outlive a crash of t
   CHECK(test::eventually([&] { return must(all.next(10ms)).value_or(Summary{}).id == "b"; }));
 }
 
+TEST_CASE_METHOD(Served, "a wait that has grown long still notices a restart") {
+  must(client.start({.saga = "gate", .id = "a"}));
+  client.submit({.saga = "gate", .id = "a", .wait = until_settled});
+  REQUIRE_FALSE(client.collect(6500ms));
+  stack.restart_orchestrator();
+  must(another_client().signal("a", "open"));
+  CHECK(must(client.collect(15s).value().summary).state == SagaState::completed);
+}
+
+TEST_CASE_METHOD(Served, "operators see the whole, and steer many sagas at once") {
+  must(client.define("{saga: jam, steps: [{name: a, action: noop.ok, pivot: true}, {name: b, action: noop.fail}]}"));
+  const Summary stuck = must(client.start({.saga = "jam", .id = "a", .wait = until_settled}));
+  must(client.start({.saga = "gate", .id = "b"}));
+  CHECK(must(client.status("a")).steps.at(0).in_effect == "certainly");
+  CHECK(must(client.troubles()).groups.at(0).group == stuck.problem.value().group);
+  CHECK(must(client.list({.group = stuck.problem->group})).sagas.size() == 1);
+  CHECK(must(client.definitions()).definitions.size() == 3);
+  CHECK_THAT(must(client.definition("jam", 1)).source, Contains("noop.fail"));
+  CHECK(must(client.stats()).locks.at(0).holder == "b");
+  CHECK(must(client.health()).serving);
+
+  const ResolveRequest resolve{.id = "a", .step = "b", .phase = Phase::action};
+  const auto results =
+      client.steer_all(std::vector<SteerRequest>{resolve, resolve, CancelRequest{"b"}, RetryRequest{"c"}});
+  CHECK(must(results.at(0)).state == SagaState::completed);
+  CHECK_THAT(refusal(results.at(1)), Contains("conflict"));
+  CHECK(must(results.at(2)).id == "b");
+  CHECK_THAT(refusal(results.at(3)), Contains("not_found"));
+}
+
 TEST_CASE("a client gives up on an orchestrator that stays away, and says what may have happened") {
   test::Stack stack;
   Client client =

@@ -8,8 +8,10 @@
 #include <map>
 #include <memory>
 #include <span>
+#include <variant>
 
 #include <skald/summary.hpp>
+#include <skald/views.hpp>
 
 #include "common/dealer.hpp"
 #include "common/error.hpp"
@@ -48,6 +50,25 @@ struct ListRequest {
   bool troubled = false;
   std::uint32_t limit = 100;
   std::string cursor;  // The previous page's.
+  std::string group;   // A problem's.
+  std::string search;  // Part of the id.
+};
+
+struct CancelRequest {
+  std::string id;
+  std::string reason;
+};
+
+struct RetryRequest {
+  std::string id;
+  std::string reason;
+};
+
+struct SignalRequest {
+  std::string id;
+  std::string name;
+  Payload data;
+  std::string reason;
 };
 
 struct ResolveRequest {
@@ -56,7 +77,11 @@ struct ResolveRequest {
   std::optional<std::uint32_t> index;  // The item, under `each`.
   Outcome outcome;                     // skald::ok(), skald::ok(output) or skald::failed(reason).
   std::string reason;
+  // With it, the request means exactly one call (item 0, unless `index` is given), and so is safe to send again.
+  std::optional<Phase> phase;
 };
+
+using SteerRequest = std::variant<CancelRequest, RetryRequest, SignalRequest, ResolveRequest>;
 
 struct Defined {
   std::string saga;
@@ -130,10 +155,19 @@ class Client {
   Result<Summary> signal(std::string_view id, std::string_view name, const Payload& data = {},
                          std::string_view reason = {});
   Result<Summary> retry(std::string_view id, std::string_view reason = {});
-  // Sent only once, since a repeat could answer for the step's compensation as well.
+  // Without a `phase` it is sent only once, since a repeat could answer for the step's compensation as well.
   Result<Summary> resolve(const ResolveRequest& request);
+  // In batches, side by side. The results are in the order of the requests.
+  std::vector<Result<Summary>> steer_all(std::span<const SteerRequest> requests);
   // Answers a command that a handler left pending. Success means that the outcome is stored.
   Result<> outcome(std::string_view token, const Outcome& outcome);
+
+  Result<View<Troubles>> troubles();
+  Result<View<Definitions>> definitions();
+  Result<View<StoredDefinition>> definition(std::string_view saga, std::optional<std::uint32_t> version = {});
+  Result<View<Stats>> stats();
+  // Answered also while the orchestrator cannot serve.
+  Result<View<Health>> health();
 
  private:
   struct Session;

@@ -32,6 +32,16 @@ class Payload {
 enum class SagaState : std::uint8_t { running, compensating, stuck, completed, compensated };
 inline constexpr auto saga_states = names<SagaState>("running", "compensating", "stuck", "completed", "compensated");
 
+inline constexpr auto phase_names = names<Phase>("action", "compensation", "notify");
+
+// The call that keeps a saga stuck or troubled.
+struct Problem {
+  std::string group, kind, code, phase, handler;
+  std::optional<std::string> step;
+  std::optional<std::uint32_t> index;
+  SKALD_FIELDS(group, kind, code, phase, handler, step, index)
+};
+
 struct Summary {
   std::string id;
   std::string saga;
@@ -42,6 +52,7 @@ struct Summary {
   std::string progress;  // Empty if there is none.
   std::string trouble;   // Empty if there is none.
   std::optional<Cause> cause;
+  std::optional<Problem> problem;
   bool existing = false;  // From start(): a saga with this id was there already.
   Payload fields;         // Everything that the orchestrator said, as a map.
 
@@ -66,8 +77,9 @@ struct StepStatus {
   std::string name;
   std::string state;
   std::uint64_t attempts = 0;
-  std::optional<Items> items;  // Under `each`.
-  SKALD_FIELDS(name, state, attempts, items)
+  std::optional<Items> items;            // Under `each`.
+  std::optional<std::string> in_effect;  // "certainly" or "perhaps", for an action that has not been undone.
+  SKALD_FIELDS(name, state, attempts, items, in_effect)
 };
 
 struct LockStatus {
