@@ -13,6 +13,30 @@ Client& Context::client() {
   return client_.emplace(std::move(*connected));
 }
 
+void Context::exit_by(const Summary& summary) {
+  switch (summary.state) {
+    case SagaState::completed: exit = Exit::fine; break;
+    case SagaState::compensated: exit = Exit::compensated; break;
+    case SagaState::stuck: exit = Exit::stuck; break;
+    default: exit = Exit::unfinished;
+  }
+}
+
+Flags::Reader filled(std::string& target) {
+  return [&target](const std::string& value) {
+    target = value;
+    return value.empty() ? refuse(Code::bad_request, "it is empty") : Result<>{};
+  };
+}
+
+void declare_filter(Flags& flags, ListRequest& filter) {
+  flags.custom("--saga NAME", filled(filter.saga), "Only sagas of this definition");
+  flags.choice("--state STATE", filter.state, saga_states, "Only sagas in this state");
+  flags.boolean("--troubled", filter.troubled, "Only sagas that are retrying, or waiting for a worker");
+  flags.custom("--group GROUP", filled(filter.group), "Only sagas in this group of `skald troubles`");
+  flags.custom("--search TEXT", filled(filter.search), "Only sagas whose id contains this");
+}
+
 Result<Payload> read_json(const std::string& argument, std::string_view flag) {
   const auto as_payload = [](const std::string& msgpack) { return Payload{Data{msgpack}}; };
   if (!argument.starts_with('@')) return from_json(argument, flag).map(as_payload);

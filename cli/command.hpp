@@ -10,7 +10,13 @@
 #include "cli/output.hpp"
 #include "common/flags.hpp"
 
+namespace skald::definition {
+struct Definition;
+}
+
 namespace skald::cli {
+
+enum class Exit : std::uint8_t { fine, refused, usage = wrong_usage, unavailable, compensated, stuck, unfinished };
 
 // What the program's own flags come to.
 class Context {
@@ -21,7 +27,11 @@ class Context {
   Client& client();
   [[nodiscard]] const ClientOptions& connection() const { return connection_; }
 
+  // After a wait, the exit status tells how the saga stands.
+  void exit_by(const Summary& summary);
+
   const Output output;
+  Exit exit = Exit::fine;  // If the subcommand returns no error.
 
  private:
   ClientOptions connection_;
@@ -54,10 +64,28 @@ struct Listing {
 std::vector<Listing> definition_commands();
 std::vector<Listing> saga_commands();
 std::vector<Listing> operator_commands();
+std::vector<Listing> view_commands();
+std::vector<Listing> bulk_commands();
 std::vector<Listing> database_commands();
 std::vector<Listing> drill_commands();
 std::vector<Listing> starter_commands();
 std::vector<Listing> demo_commands();
+Listing start_all_command();
+Listing doctor_command();
+Listing dev_command();
+Listing stack_command();
+Listing completion_command(const Flags& program);
+
+Result<std::shared_ptr<const definition::Definition>> compile_file(const std::string& file);
+
+// Whether the fault is the orchestrator's state, not the request.
+inline bool calls_for_waiting(const Error& error) {
+  return error.code == Code::unavailable || error.code == Code::overloaded;
+}
+
+// Refuses empty text, which is most likely an unset shell variable, where that would mean "any".
+Flags::Reader filled(std::string& target);
+void declare_filter(Flags& flags, ListRequest& filter);
 
 // `argument` is JSON, @FILE or @-. `flag` names it in errors.
 Result<Payload> read_json(const std::string& argument, std::string_view flag);
@@ -72,6 +100,25 @@ class JsonFlag {
  private:
   std::string name_;
   std::optional<std::string> argument_;
+};
+
+class OutcomeFlags {
+ public:
+  template <std::size_t count>
+  void declare(Flags& flags, const Names<Status, count>& statuses) {
+    flags.choice("STATUS", status_, statuses, "The answer");
+    output_.declare(flags, "--output", "The step's output");
+  }
+
+  [[nodiscard]] Result<Outcome> read(const std::string& message = {}) const {
+    return output_.read().map([&](const Payload& output) {
+      return Outcome{*status_, output.data().is_nil() ? "" : std::string{output.bytes()}, message};
+    });
+  }
+
+ private:
+  std::optional<Status> status_;
+  JsonFlag output_;
 };
 
 }  // namespace skald::cli

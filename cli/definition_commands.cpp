@@ -1,4 +1,6 @@
 #include "cli/command.hpp"
+#include "cli/graph.hpp"
+#include "cli/words.hpp"
 #include "common/file.hpp"
 #include "orchestrator/definition/definition.hpp"
 
@@ -13,9 +15,7 @@ class FileCommand : public Subcommand {
   Result<> run(Context& context) final {
     std::string faults;
     for (const std::string& file : files_) {
-      auto done = read_file(file, limits::definition_bytes)
-                      .and_then([&](const std::string& source) { return definition::compile(source, file); })
-                      .and_then([&](const auto& compiled) { return accept(file, *compiled, context); });
+      auto done = compile_file(file).and_then([&](const auto& compiled) { return accept(file, *compiled, context); });
       if (!done && done.error().code == Code::unavailable) return done;
       if (!done) faults += (faults.empty() ? "" : "\n") + done.error().message;
     }
@@ -31,9 +31,8 @@ class FileCommand : public Subcommand {
 class Check final : public FileCommand {
   Result<> accept(const std::string& file, const definition::Definition& compiled, Context& context) override {
     const std::size_t steps = compiled.steps.size();
-    context.output.say(
-        fmt::format("{}: {} is valid, with {} step{}", file, compiled.name, steps, steps == 1 ? "" : "s"),
-        fields("file", file, "saga", compiled.name, "steps", steps));
+    context.output.say(fmt::format("{}: {} is valid, with {}", file, compiled.name, counted(steps, "step")),
+                       fields("file", file, "saga", compiled.name, "steps", steps));
     return {};
   }
 };
@@ -48,10 +47,36 @@ class Define final : public FileCommand {
   }
 };
 
+class DrawGraph final : public Subcommand {
+  enum class Format : std::uint8_t { mermaid, dot };
+
+  void declare(Flags& flags) override {
+    flags.text("FILE", file_, "A definition in YAML or JSON");
+    flags.choice("--format FORMAT", format_, names<Format>("mermaid", "dot"), "The language to write");
+  }
+
+  Result<> run(Context& context) override {
+    return compile_file(file_).map([&](const auto& compiled) {
+      const std::string graph = format_ == Format::dot ? as_dot(*compiled) : as_mermaid(*compiled);
+      context.output.page(graph, fields("saga", compiled->name, "graph", graph));
+    });
+  }
+
+  std::string file_;
+  Format format_ = Format::mermaid;
+};
+
 }  // namespace
+
+Result<std::shared_ptr<const definition::Definition>> compile_file(const std::string& file) {
+  return read_file(file, limits::definition_bytes).and_then([&](const std::string& source) {
+    return definition::compile(source, file);
+  });
+}
 
 std::vector<Listing> definition_commands() {
   return {{"check", "Check definitions, with no orchestrator", std::make_shared<Check>()},
+          {"graph", "Draw a definition and its compensation paths", std::make_shared<DrawGraph>()},
           {"define", "Store definitions for new sagas to use", std::make_shared<Define>()}};
 }
 

@@ -6,16 +6,12 @@
 namespace skald::cli {
 namespace {
 
-// Exit statuses, beside `wrong_usage`.
-constexpr int refused = 1;
-constexpr int unavailable = 3;
-
-int report(Error error, Context& context) {
+Exit report(Error error, Context& context) {
   if (error.code == Code::unavailable && !context.client().contacted()) {
-    error.message += "; start one with skald-orchestrator, or name another with --connect";
+    error.message += "; start one with `skald dev` or skald-orchestrator, or name another with --connect";
   }
   context.output.error(error);
-  return error.code == Code::unavailable ? unavailable : refused;
+  return error.code == Code::unavailable ? Exit::unavailable : Exit::refused;
 }
 
 int run(int count, const char* const* arguments) {
@@ -30,8 +26,18 @@ int run(int count, const char* const* arguments) {
                              format_duration(connection.first_contact), format_duration(connection.outage)));
 
   std::vector<std::pair<const Flags*, std::shared_ptr<Subcommand>>> subcommands;
-  for (const auto& group : {definition_commands(), saga_commands(), operator_commands(), database_commands(),
-                            drill_commands(), starter_commands(), demo_commands()}) {
+  for (const auto& group : std::vector<std::vector<Listing>>{{dev_command()},
+                                                             definition_commands(),
+                                                             saga_commands(),
+                                                             view_commands(),
+                                                             {doctor_command()},
+                                                             operator_commands(),
+                                                             bulk_commands(),
+                                                             database_commands(),
+                                                             drill_commands(),
+                                                             starter_commands(),
+                                                             demo_commands(),
+                                                             {stack_command(), completion_command(flags)}}) {
     for (const auto& [name, description, subcommand] : group) {
       Flags& own = flags.subcommand(name, description);
       subcommand->declare(own);
@@ -45,7 +51,7 @@ int run(int count, const char* const* arguments) {
   Context context{connection, Output{json}};
   try {
     const auto done = chosen->second->run(context);
-    return done ? 0 : report(done.error(), context);
+    return static_cast<int>(done ? context.exit : report(done.error(), context));
   } catch (const UsageError& problem) {
     return flags.complain(problem.what());
   }
@@ -60,5 +66,5 @@ int main(int count, char** arguments) try {
   return status;
 } catch (const std::exception& problem) {
   skald::cli::Output{false}.error({skald::Code::bad_request, problem.what()});
-  return skald::cli::refused;
+  return static_cast<int>(skald::cli::Exit::refused);
 }

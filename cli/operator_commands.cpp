@@ -24,25 +24,6 @@ class Intervention : public Subcommand {
   virtual Result<Summary> intervene(Client& client) = 0;
 };
 
-class OutcomeFlags {
- public:
-  template <std::size_t count>
-  void declare(Flags& flags, const Names<Status, count>& statuses) {
-    flags.choice("STATUS", status_, statuses, "The answer");
-    output_.declare(flags, "--output", "The step's output");
-  }
-
-  [[nodiscard]] Result<Outcome> read(const std::string& message = {}) const {
-    return output_.read().map([&](const Payload& output) {
-      return Outcome{*status_, output.data().is_nil() ? "" : std::string{output.bytes()}, message};
-    });
-  }
-
- private:
-  std::optional<Status> status_;
-  JsonFlag output_;
-};
-
 class Cancel final : public Intervention {
   Result<Summary> intervene(Client& client) override { return client.cancel(id, reason); }
 };
@@ -72,16 +53,18 @@ class Resolve final : public Intervention {
     flags.text("STEP", step_, "The step that is stuck or open");
     outcome_.declare(flags, names<Status>("ok", "failed"));
     flags.number("--index N", index_, 0, limits::each_items - 1, "The item, for a step with `each`");
+    flags.choice("--phase PHASE", phase_, names<Phase>("action", "compensation"), "Refuse unless this is what is open");
   }
 
   Result<Summary> intervene(Client& client) override {
     return outcome_.read().and_then([&](const Outcome& outcome) {
-      return client.resolve({id, step_, index_, outcome, reason});
+      return client.resolve({id, step_, index_, outcome, reason, phase_});
     });
   }
 
   std::string step_;
   std::optional<std::uint32_t> index_;
+  std::optional<Phase> phase_;
   OutcomeFlags outcome_;
 };
 

@@ -1,4 +1,4 @@
-// All that `skald` prints about sagas, for people or as a line of JSON.
+// Results, for people or as a line of JSON.
 #pragma once
 
 #include <skald/client.hpp>
@@ -7,13 +7,17 @@ namespace skald::cli {
 
 class Output {
  public:
+  static constexpr std::size_t recent_events = 30;
+
   explicit Output(bool json) : json_{json} {}
 
   // A sentence for people, or `fields` as JSON.
   void say(std::string_view sentence, const Payload& fields) const;
+  // The same for whole lines, which must be safe to print.
+  void page(std::string_view lines, const Payload& fields) const;
   void summary(const Summary& summary) const;
-  void status(const SagaStatus& status) const;
-  void page(const SummaryPage& page) const;
+  void status(const SagaStatus& status, std::size_t events = recent_events) const;
+  void list(const SummaryPage& page) const;
   void change(const Summary& summary) const;
   void error(const Error& error) const;
 
@@ -23,6 +27,10 @@ class Output {
   bool json_;
 };
 
-void print_timeline(const SagaStatus& status, std::string_view indent = {});
+// Throws BadData.
+std::string json_of(const Data& value);
+Payload fields_of(const Error& error);
+// Like printable(), but it keeps the lines.
+std::string printable_lines(const std::string& text);
 
 }  // namespace skald::cli

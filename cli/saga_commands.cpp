@@ -12,6 +12,9 @@ class WaitFlags {
     flags.duration("--wait-for DURATION", at_most_, "The same, but for at most this long");
   }
   [[nodiscard]] Duration length() const { return wait_ && at_most_ == Duration{} ? until_settled : at_most_; }
+  void conclude(Context& context, const Summary& summary) const {
+    if (length() > Duration{}) context.exit_by(summary);
+  }
 
  private:
   bool wait_ = false;
@@ -31,12 +34,7 @@ class Start final : public Subcommand {
   void declare(Flags& flags) override {
     flags.text("SAGA", request_.saga, "The name of a definition");
     input_.declare(flags, "--input", "The saga's input");
-    // An empty id is most likely an unset shell variable. To make one up would defeat its purpose.
-    const auto keep_id = [this](const std::string& id) {
-      request_.id = id;
-      return id.empty() ? refuse(Code::bad_request, "the id is empty") : Result<>{};
-    };
-    flags.custom("--id ID", keep_id, "Starting the same id again is harmless (default: a random one)");
+    flags.custom("--id ID", filled(request_.id), "Starting the same id again is harmless (default: a random one)");
     flags.texts("--meta NAME=TEXT", meta_, "Passed to every handler; repeatable");
     wait_.declare(flags);
   }
@@ -51,7 +49,10 @@ class Start final : public Subcommand {
     if (!input) return pass_on(input);
     request_.input = std::move(*input);
     request_.wait = wait_.length();
-    return context.client().start(request_).map([&](const Summary& summary) { context.output.summary(summary); });
+    return context.client().start(request_).map([&](const Summary& summary) {
+      context.output.summary(summary);
+      wait_.conclude(context, summary);
+    });
   }
 
   StartRequest request_;
@@ -63,14 +64,17 @@ class Start final : public Subcommand {
 class ShowStatus final : public Subcommand {
   void declare(Flags& flags) override {
     flags.text("ID", id_, "The saga's id");
-    flags.boolean("--history", history_, "Show its timeline too");
+    flags.boolean("--history", history_, "Show all of its timeline, not only the end; with --json, add it");
     wait_.declare(flags);
   }
 
   Result<> run(Context& context) override {
-    return context.client().status(id_, {wait_.length(), history_}).map([&](const SagaStatus& status) {
-      context.output.status(status);
-    });
+    return context.client()
+        .status(id_, {wait_.length(), history_ || !context.output.json()})
+        .map([&](const SagaStatus& status) {
+          context.output.status(status, history_ ? SIZE_MAX : Output::recent_events);
+          wait_.conclude(context, status);
+        });
   }
 
   std::string id_;
@@ -80,40 +84,16 @@ class ShowStatus final : public Subcommand {
 
 class List final : public Subcommand {
   void declare(Flags& flags) override {
-    flags.text("--saga NAME", request_.saga, "Only sagas of this definition");
-    flags.choice("--state STATE", request_.state, saga_states, "Only sagas in this state");
-    flags.boolean("--troubled", request_.troubled, "Only sagas that are retrying, or waiting for a worker");
+    declare_filter(flags, request_);
     flags.number("--limit N", request_.limit, 1, limits::page_sagas, "Sagas on one page");
     flags.text("--cursor CURSOR", request_.cursor, "Go on from the page that gave this");
   }
 
   Result<> run(Context& context) override {
-    return context.client().list(request_).map([&](const SummaryPage& page) { context.output.page(page); });
+    return context.client().list(request_).map([&](const SummaryPage& page) { context.output.list(page); });
   }
 
   ListRequest request_;
-};
-
-class Subscribe final : public Subcommand {
-  void declare(Flags& flags) override {
-    flags.text("[ID]", id_, "One saga, until it is final (default: all, for ever)");
-  }
-
-  Result<> run(Context& context) override {
-    auto subscription = context.client().ping().and_then([&] { return context.client().subscribe(id_); });
-    if (!subscription) return pass_on(subscription);
-    for (std::size_t gaps = 0; !subscription->ended();) {
-      const auto change = subscription->next(std::chrono::seconds{1});
-      if (!change) return pass_on(change);
-      if (std::exchange(gaps, subscription->gaps()) < subscription->gaps()) {
-        fmt::print(stderr, "skald: the subscription was interrupted, so changes may be missing\n");
-      }
-      if (*change) context.output.change(**change);
-    }
-    return {};
-  }
-
-  std::string id_;
 };
 
 }  // namespace
@@ -121,9 +101,9 @@ class Subscribe final : public Subcommand {
 std::vector<Listing> saga_commands() {
   return {{"ping", "See whether the orchestrator is ready", std::make_shared<Ping>()},
           {"start", "Start a saga", std::make_shared<Start>()},
-          {"status", "Show a saga and its steps", std::make_shared<ShowStatus>()},
-          {"list", "List sagas, the unfinished first", std::make_shared<List>()},
-          {"subscribe", "Print changes of state as they happen", std::make_shared<Subscribe>()}};
+          start_all_command(),
+          {"status", "Show a saga: its steps, what is in effect, and its timeline", std::make_shared<ShowStatus>()},
+          {"list", "List sagas, the unfinished first", std::make_shared<List>()}};
 }
 
 }  // namespace skald::cli

@@ -26,6 +26,7 @@ struct Flag {
   Flags::Reader read;
   bool repeatable = false;
   bool given = false;
+  std::vector<std::string> choices;
 };
 
 // A word that strayed from a URL such as redis://user:password@host must not reach an error message.
@@ -228,6 +229,22 @@ Flags& Flags::subcommand(const std::string& name, const std::string& description
   parser->app = {parser_->app, parser_->app->add_subcommand(name, description)->fallthrough()};
   parser->program = parser_.get();
   return *parser_->subcommands.emplace_back(new Flags{std::move(parser)});
+}
+
+void Flags::offer(std::span<const std::string_view> words) {
+  parser_->flags.back().choices.assign(words.begin(), words.end());
+}
+
+Outline Flags::outline() const {
+  Outline outline{parser_->app->get_name(), parser_->app->get_description()};
+  for (const Flag& flag : parser_->flags) {
+    const CLI::Option& option = *flag.option;
+    outline.options.push_back({option.get_name(), option.get_positional() ? flag.name : option.get_option_text(),
+                               option.get_description(), flag.choices, flag.repeatable});
+  }
+  outline.options.push_back({"--help", "", "Print the help"});
+  for (const auto& subcommand : parser_->subcommands) outline.subcommands.push_back(subcommand->outline());
+  return outline;
 }
 
 std::optional<int> Flags::parse(int count, const char* const* arguments) {

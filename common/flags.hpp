@@ -19,6 +19,22 @@ namespace skald {
 
 inline constexpr int wrong_usage = 2;  // The exit status.
 
+// What a program or subcommand has declared, for shell completion.
+struct Outline {
+  struct Option {
+    std::string name;   // "--listen", or "ID" for a positional argument.
+    std::string value;  // "ENDPOINT" or "ID"; empty for a switch.
+    std::string help;
+    std::vector<std::string> choices;
+    bool repeatable = false;
+  };
+
+  std::string name;
+  std::string description;
+  std::vector<Option> options;
+  std::vector<Outline> subcommands;
+};
+
 // Declare each flag, then parse(). A `usage` reads as in a manual: "--listen ENDPOINT" or "--insecure" for a flag,
 // "ID" for a positional argument, and "[ID]" for an optional one. What a target holds when declared is its default.
 //
@@ -66,6 +82,7 @@ class Flags {
     const auto read = [=](const std::string& value) { return index_in(value, choices.words).map(store); };
     const std::optional<Enum> initial = target;
     custom(usage, read, fmt::format("{}: {}", help, listed(choices.words)), initial ? choices.of(*initial) : "");
+    offer(choices.words);
   }
 
   // Adds --log-level and --log-format, with which parse() then configures common/log.
@@ -73,6 +90,8 @@ class Flags {
 
   // One subcommand must then be chosen. The program's flags may come before or after it.
   Flags& subcommand(const std::string& name, const std::string& description);
+
+  [[nodiscard]] Outline outline() const;
 
   // The status to exit with, if the program should end here: 0 after --help or --version, or else `wrong_usage`.
   [[nodiscard]] std::optional<int> parse(int count, const char* const* arguments);
@@ -86,6 +105,9 @@ class Flags {
  private:
   struct Parser;
   explicit Flags(std::unique_ptr<Parser> parser);
+
+  // The choices of the flag that was declared last.
+  void offer(std::span<const std::string_view> words);
 
   static Result<std::uint64_t> number_in(std::string_view text, std::uint64_t least, std::uint64_t most);
   static Result<std::size_t> index_in(std::string_view word, std::span<const std::string_view> words);

@@ -58,7 +58,8 @@ Result<> audit(const std::filesystem::path& folder) {
   Table table;
   bool balanced = true;
   for (const auto& [claim, breaches] : claims) {
-    table.add({breaches == 0 ? "ok" : "FAILED", claim, breaches == 0 ? "" : fmt::format("breaches: {}", breaches)});
+    table.add({Cell::state(breaches == 0 ? "ok" : "FAILED"), claim,
+               breaches == 0 ? "" : fmt::format("breaches: {}", breaches)});
     balanced = balanced && breaches == 0;
   }
   fmt::print("Audit of the order, stock and payment databases:\n");

@@ -7,6 +7,7 @@
 #include "cli/command.hpp"
 #include "cli/demo/audit.hpp"
 #include "cli/demo/shop.hpp"
+#include "cli/pages.hpp"
 #include "cli/table.hpp"
 #include "common/text.hpp"
 #include "common/wakeup.hpp"
@@ -47,13 +48,13 @@ class Run {
 
   Result<> play() {
     fmt::print("Starting an orchestrator, its private Redis and two workers.\n");
-    return await_opening().and_then([&] { return place_orders(); }).and_then([&] { return tell(); }).map([&] {
+    return shop_.open().and_then([&] { return place_orders(); }).and_then([&] { return tell(); }).map([&] {
       shop_.stop();
       record_sagas(shop_.folder(), ended_);
     });
   }
 
-  [[nodiscard]] const fs::path& folder() const { return shop_.folder(); }
+  [[nodiscard]] const Shop& shop() const { return shop_; }
 
  private:
   [[nodiscard]] Client connect(Duration patience) const {
@@ -63,15 +64,6 @@ class Run {
   }
 
   Result<> may_go_on() { return stop_.take() ? refuse(Code::conflict, "interrupted") : shop_.check_alive(); }
-
-  Result<> await_opening() {
-    Client eager = connect(glance);
-    for (Duration waited{}; !eager.ping(); waited += glance) {
-      if (auto alive = may_go_on(); !alive) return alive;
-      if (waited > longest_order) return refuse(Code::conflict, "the orchestrator did not become ready");
-    }
-    return {};
-  }
 
   Result<> place_orders() {
     fmt::print("Placing {} orders, {} at a time, with sold-out items, declined cards and payment timeouts.\n", orders_,
@@ -87,7 +79,7 @@ class Run {
       if (ended_.size() == orders_ / 2) {
         fmt::print("  kill -9 of the orchestrator and one worker, with {} orders under way; starting new ones\n",
                    placed - ended_.size());
-        shop_.crash();
+        if (auto reopened = shop_.crash(); !reopened) return reopened;
       }
     }
     return {};
@@ -121,7 +113,7 @@ class Run {
     table.print("  ");
     if (story) {
       fmt::print("\nThe timeline of {}, which was compensated:\n", story->id);
-      print_timeline(*story, "  ");
+      fmt::print("{}", timeline(*story, SIZE_MAX, "  "));
     }
     fmt::print("\n");
     return {};
@@ -129,7 +121,7 @@ class Run {
 
   std::size_t orders_;
   StopSignals stop_;
-  Shop shop_;
+  Shop shop_{[this] { return stop_.take(); }};
   Client client_ = connect(longest_order);
   std::vector<Summary> ended_;
 };
@@ -149,11 +141,8 @@ class Demo final : public Subcommand {
     }
     std::setvbuf(stdout, nullptr, _IOLBF, 0);
     Run run{orders_};
-    auto verdict = run.play().and_then([&] { return audit(run.folder()); });
-    if (keep_.empty()) return verdict;
-    for (const fs::directory_entry& entry : fs::directory_iterator{run.folder()}) {
-      if (entry.is_regular_file()) fs::copy(entry, keep_);
-    }
+    auto verdict = run.play().and_then([&] { return audit(run.shop().folder()); });
+    if (!keep_.empty()) run.shop().copy_to(keep_);
     return verdict;
   }
 

@@ -13,13 +13,6 @@ constexpr std::string_view order_definition =
 #include "order.yaml.inc"
     ;
 
-// Beside bin/ in a build, and under lib/ once installed.
-fs::path plugin_file(const std::string& name) {
-  const fs::path prefix = program_folder().parent_path();
-  const fs::path installed = prefix / "lib/skald/plugins" / (name + ".so");
-  return exists(installed) ? installed : prefix / "plugins" / (name + ".so");
-}
-
 // The user's settings, SKALD_REDIS above all, must not lead the demo to a real system.
 void forget_variables() {
   std::vector<std::string> names;
@@ -28,17 +21,6 @@ void forget_variables() {
     if (variable.starts_with("SKALD_")) names.emplace_back(variable.substr(0, variable.find('=')));
   }
   for (const std::string& name : names) ::unsetenv(name.c_str());
-}
-
-Result<> check_running(Process& process, const fs::path& log) {
-  const auto status = process.wait({});
-  if (!status) return {};
-  std::string last;
-  std::ifstream lines{log};
-  for (std::string line; std::getline(lines, line);) {
-    if (!line.starts_with("Try '")) last = line;
-  }
-  return refuse(Code::conflict, "the {} ended with status {}: {}", log.stem().string(), *status, last);
 }
 
 }  // namespace
@@ -54,51 +36,31 @@ Shop::Folder::~Folder() {
   fs::remove_all(path, ignored);
 }
 
-Shop::Shop() {
+Shop::Shop(std::function<bool()> interrupted)
+    : launcher_{{.data = folder() / "data", .listen = endpoint(), .interrupted = std::move(interrupted)}} {
   forget_variables();
   std::ofstream{folder() / "order.yaml"} << order_definition;
-  start_orchestrator();
-  for (auto& worker : workers_) start_worker(worker);
 }
 
-void Shop::start_orchestrator() {
-  const std::vector<std::string> command{program_folder() / "skald-orchestrator",
-                                         "--listen",
-                                         endpoint(),
-                                         "--data",
-                                         folder() / "data",
-                                         "--sagas",
-                                         folder() / "order.yaml"};
-  orchestrator_.emplace(command, Process::Options{folder() / "orchestrator.log"});
+Result<> Shop::start(std::size_t workers) {
+  Words flags = example_flags({"orders", "stock", "payment"}, folder());
+  flags.insert(flags.end(), {"--threads", "8"});
+  return launcher_.start_orchestrator({"--sagas", folder() / "order.yaml"}).and_then([&] {
+    return launcher_.start_workers(workers, flags);
+  });
 }
 
-void Shop::start_worker(std::optional<Process>& worker) {
-  std::vector<std::string> command{program_folder() / "skald-worker", "--connect", endpoint(), "--threads", "8"};
-  for (const std::string service : {"orders", "stock", "payment"}) {
-    command.insert(command.end(), {"--plugin", plugin_file(service), "--set",
-                                   fmt::format("{}.database={}.db", service, (folder() / service).string())});
-  }
-  worker.emplace(command, Process::Options{folder() / "worker.log"});
+Result<> Shop::crash() {
+  launcher_.stop({orchestrator_name, launcher_.started().back()}, SIGKILL);
+  return start(1);
 }
 
-void Shop::crash() {
-  orchestrator_.reset();
-  workers_.front().reset();
-  start_orchestrator();
-  start_worker(workers_.front());
-}
-
-Result<> Shop::check_alive() {
-  Result<> alive = check_running(*orchestrator_, folder() / "orchestrator.log");
-  for (auto& worker : workers_) alive = alive.and_then([&] { return check_running(*worker, folder() / "worker.log"); });
-  return alive;
-}
-
-void Shop::stop() {
-  for (std::optional<Process>* process : {&workers_.front(), &workers_.back(), &orchestrator_}) {
-    (*process)->signal(SIGTERM);
-    (*process)->wait(std::chrono::seconds{10});
-    process->reset();
+void Shop::copy_to(const fs::path& target) const {
+  for (const fs::path& source : {folder(), launcher_.programs().folder()}) {
+    std::error_code never_made;
+    for (const fs::directory_entry& entry : fs::directory_iterator{source, never_made}) {
+      if (entry.is_regular_file()) fs::copy(entry, target);
+    }
   }
 }
 

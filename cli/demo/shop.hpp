@@ -1,28 +1,25 @@
 // The shop of examples/shop, running in a temporary folder. Nothing of it outlives this object.
 #pragma once
 
-#include <array>
-#include <filesystem>
-#include <optional>
-
-#include "common/error.hpp"
-#include "common/process.hpp"
+#include "cli/launch/launcher.hpp"
 
 namespace skald::cli {
 
 class Shop {
  public:
-  // Starts an orchestrator and two workers. Throws if it cannot.
-  Shop();
+  explicit Shop(std::function<bool()> interrupted);
 
   [[nodiscard]] const std::filesystem::path& folder() const { return folder_.path; }
   [[nodiscard]] std::string endpoint() const { return "ipc://" + (folder() / "skald.sock").string(); }
 
+  // Starts an orchestrator and two workers.
+  Result<> open() { return start(2); }
   // Kills the orchestrator and one worker with SIGKILL, and starts others.
-  void crash();
-  // Fails, with the end of its log, if a program has ended by itself.
-  Result<> check_alive();
-  void stop();
+  Result<> crash();
+  [[nodiscard]] Result<> check_alive() const { return launcher_.check_alive(); }
+  void stop() { launcher_.stop_in_order(launcher_.started()); }
+  // The databases and logs.
+  void copy_to(const std::filesystem::path& target) const;
 
  private:
   struct Folder {
@@ -33,12 +30,10 @@ class Shop {
     std::filesystem::path path;
   };
 
-  void start_orchestrator();
-  void start_worker(std::optional<Process>& worker);
+  Result<> start(std::size_t workers);
 
   Folder folder_;
-  std::optional<Process> orchestrator_;
-  std::array<std::optional<Process>, 2> workers_;
+  Launcher launcher_;
 };
 
 }  // namespace skald::cli

@@ -4,7 +4,7 @@
 #include <catch2/catch.hpp>
 #include <fmt/core.h>
 
-#include "tests/support/stack.hpp"
+#include "tests/cli/alone.hpp"
 
 namespace skald::test {
 namespace {
@@ -12,43 +12,6 @@ namespace {
 using Catch::Contains;
 using Catch::Matches;
 using Catch::StartsWith;
-namespace fs = std::filesystem;
-
-// The exit status, a colon, and all that was printed.
-std::string outcome_of(const Words& command, const Words& environment) {
-  const auto [status, output] = run(command, environment, 4 * patience);
-  return fmt::format("{}: {}", status, output);
-}
-
-std::string skald_at(const std::string& endpoint, Words arguments) {
-  arguments.insert(arguments.begin(), program("skald"));
-  return outcome_of(arguments, {"SKALD_CONNECT=" + endpoint});
-}
-
-struct Alone {
-  [[nodiscard]] std::string skald(const Words& arguments) const {
-    return skald_at("ipc://" + (folder / "none").string(), arguments);
-  }
-
-  [[nodiscard]] std::string file(std::string_view name, std::string_view contents) const {
-    write_file(folder / name, contents);
-    return folder / name;
-  }
-
-  // How many processes have this folder on their command line or as their own.
-  [[nodiscard]] std::size_t processes() const {
-    std::size_t found = 0;
-    std::error_code gone;
-    for (const auto& entry : fs::directory_iterator{"/proc"}) {
-      const std::string traces =
-          contents_of(entry.path() / "cmdline") + fs::read_symlink(entry.path() / "cwd", gone).string();
-      found += traces.find(folder.path()) != std::string::npos ? 1 : 0;
-    }
-    return found;
-  }
-
-  TemporaryFolder folder;
-};
 
 TEST_CASE_METHOD(Alone, "check reports every file, and fails if any is wrong") {
   const std::string good = file("good.yaml", "saga: a\nsteps: [{name: a, sleep: 1s}]");
@@ -89,15 +52,27 @@ TEST_CASE_METHOD(Alone, "an operator can follow and repair sagas from the comman
   REQUIRE(eventually([&] { return !contents_of(folder / "changes").empty(); }));
 
   CHECK_THAT(ask({"signal", "a", "open", "--data", "1", "--reason", "go on"}), StartsWith("0: "));
-  CHECK_THAT(ask({"status", "a", "--wait"}), Contains("state    stuck\n") && Contains("\nship  stuck      1\n"));
+  CHECK_THAT(ask({"status", "a", "--wait"}), Contains("state    stuck\n") && StartsWith("5: ") &&
+                                                 Contains("\npay   completed         1  certainly\n") &&
+                                                 Contains("skald resolve --phase action a ship ok\n"));
   CHECK_THAT(ask({"cancel", "a"}), StartsWith("1: skald: "));
   CHECK_THAT(ask({"retry", "a", "--reason", "once more"}), StartsWith("0: "));
   CHECK_THAT(ask({"status", "a", "--wait", "--history"}), Contains("go on") && Contains("once more"));
   CHECK_THAT(ask({"list", "--state", "stuck"}), Matches("0: ID +SAGA +STATE +STARTED +NOTE\na +jam +stuck .*ship.*\n"));
+  CHECK_THAT(ask({"resolve", "a", "ship", "ok", "--phase", "compensation"}), StartsWith("1: "));
   CHECK_THAT(ask({"resolve", "a", "ship", "ok", "--output", "2", "--reason", "by hand"}), StartsWith("0: "));
   CHECK_THAT(ask({"status", "a", "--wait", "--json"}), Contains(R"("output":[)" + input + ",1,2]"));
   CHECK(follower.wait(patience) == 0);
   CHECK_THAT(contents_of(folder / "changes"), Matches(".*running .*\n.*stuck [^]*completed .*\n"));
+
+  SECTION("after a wait, the exit status tells how the saga stands") {
+    CHECK_THAT(ask({"watch", "a"}), StartsWith("0: ") && Contains("completed"));
+    CHECK_THAT(ask({"start", "jam", "--id", "b", "--wait-for", "10ms"}), StartsWith("6: "));
+    CHECK_THAT(ask({"cancel", "b"}), StartsWith("0: "));
+    CHECK_THAT(ask({"status", "b", "--wait"}), StartsWith("4: "));
+    CHECK_THAT(ask({"watch", "b"}), StartsWith("4: "));
+    CHECK_THAT(ask({"status", "b"}), StartsWith("0: "));
+  }
 
   SECTION("users' text cannot steer the terminal, or break the columns") {
     for (const char* id : {"\x1b[2J\xc2\x9b\n", "日本語"})

@@ -1,0 +1,206 @@
+#include "cli/graph.hpp"
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "common/limits.hpp"
+#include "common/text.hpp"
+
+namespace skald::cli {
+namespace {
+
+using definition::Step;
+using definition::StepIndex;
+using definition::StepKind;
+
+struct Look {
+  std::string_view mermaid_open, mermaid_close, dot, fill;
+};
+
+constexpr Look start_look{"([", "])", "shape=ellipse", "#eeeeee"};
+constexpr Look action_look{"[", "]", "shape=box", "#dbeafe"};
+constexpr Look wait_look{"[/", "/]", "shape=parallelogram", "#ede9fe"};
+constexpr Look pivot_look{"[[", "]]", "shape=box, peripheries=2", "#bfdbfe"};
+constexpr Look undo_look{"(", ")", R"(shape=box, style="filled,rounded")", "#ffedd5"};
+constexpr Look completed_look{"([", "])", "shape=ellipse", "#dcfce7"};
+constexpr Look compensated_look{"([", "])", "shape=ellipse", "#fed7aa"};
+constexpr Look stuck_look{"([", "])", "shape=ellipse", "#fecaca"};
+
+// Ids are of our own making. Only labels hold users' text.
+struct Picture {
+  struct Node {
+    std::string id;
+    const Look* look;
+    std::vector<std::string> label;
+  };
+  struct Edge {
+    std::string from, to;
+    bool backward = false;
+    bool failure = false;
+  };
+
+  std::vector<Node> nodes;
+  std::vector<Edge> edges;
+};
+
+Picture::Node node_of(const Step& step, std::string id) {
+  Picture::Node node{std::move(id), step.pivot ? &pivot_look : &action_look, {step.name, step.action}};
+  if (step.kind != StepKind::action) {
+    node.look = &wait_look;
+    node.label.back() = step.kind == StepKind::signal ? "signal " + step.signal
+                                                      : "sleep " + format_duration(step.timeout.value_or(Duration{}));
+  }
+  if (step.pivot) node.label.emplace_back("point of no return");
+  if (step.read_only) node.label.emplace_back("read-only");
+  if (step.optional) node.label.emplace_back("optional");
+  if (step.each) node.label.push_back(fmt::format("each {}", step.each->text()));
+  if (step.when) node.label.push_back(fmt::format("when {}", step.when->text()));
+  return node;
+}
+
+class Painter {
+ public:
+  explicit Painter(const definition::Definition& definition) : steps_{definition.steps}, behind_(steps_.size()) {
+    picture.nodes.push_back({"begin", &start_look, {definition.name}});
+    for (const StepIndex index : definition.order) {
+      behind_[index] = look_behind(steps_[index]);
+      draw_forward(index);
+      draw_backward(index);
+    }
+    picture.nodes.push_back({"completed", &completed_look, {"completed"}});
+    draw_if_reached("compensated", compensated_look);
+    draw_if_reached("stuck", stuck_look);
+  }
+
+  Picture picture;
+
+ private:
+  // What has happened by the time a step begins.
+  struct Behind {
+    std::set<StepIndex> to_undo;  // The nearest steps that have a compensation.
+    bool surely_past_return = false;
+    bool perhaps_past_return = false;
+  };
+
+  static std::string step_id(StepIndex index) { return fmt::format("step{}", index); }
+  static std::string undo_id(StepIndex index) { return fmt::format("undo{}", index); }
+
+  [[nodiscard]] Behind look_behind(const Step& step) const {
+    Behind behind;
+    for (const StepIndex index : step.after) {
+      const Step& before = steps_[index];
+      const Behind& further = behind_[index];
+      if (before.compensation.empty()) behind.to_undo.insert(further.to_undo.begin(), further.to_undo.end());
+      if (!before.compensation.empty()) behind.to_undo.insert(index);
+      behind.surely_past_return |= further.surely_past_return || (before.irreversible() && !before.when);
+      behind.perhaps_past_return |= further.perhaps_past_return || before.irreversible();
+    }
+    // One that another of them leads back to needs no edge of its own.
+    for (const StepIndex index : std::set{behind.to_undo}) {
+      for (const StepIndex earlier : behind_[index].to_undo) behind.to_undo.erase(earlier);
+    }
+    return behind;
+  }
+
+  void draw_forward(StepIndex index) {
+    const Step& step = steps_[index];
+    picture.nodes.push_back(node_of(step, step_id(index)));
+    if (step.after.empty()) picture.edges.push_back({"begin", step_id(index)});
+    for (const StepIndex before : step.after) picture.edges.push_back({step_id(before), step_id(index)});
+    if (step.followers.empty()) picture.edges.push_back({step_id(index), "completed"});
+  }
+
+  void draw_backward(StepIndex index) {
+    const Step& step = steps_[index];
+    const Behind& behind = behind_[index];
+    const bool can_fail = !step.optional && (step.kind == StepKind::action || step.require ||
+                                             (step.kind == StepKind::signal && step.timeout));
+    if (can_fail && behind.perhaps_past_return) picture.edges.push_back({step_id(index), "stuck", true, true});
+    if (!step.compensation.empty()) {
+      picture.nodes.push_back({undo_id(index), &undo_look, {"undo " + step.name, step.compensation}});
+      if (can_fail) picture.edges.push_back({step_id(index), undo_id(index), true, true});
+      lead_back(undo_id(index), behind, false);
+    } else if (can_fail && !behind.surely_past_return && (step.pivot || !step.irreversible())) {
+      lead_back(step_id(index), behind, true);
+    }
+  }
+
+  void lead_back(const std::string& from, const Behind& behind, bool failure) {
+    if (behind.to_undo.empty()) picture.edges.push_back({from, "compensated", true, failure});
+    for (const StepIndex index : behind.to_undo) picture.edges.push_back({from, undo_id(index), true, failure});
+  }
+
+  void draw_if_reached(const std::string& id, const Look& look) {
+    if (std::ranges::count(picture.edges, id, &Picture::Edge::to) > 0) picture.nodes.push_back({id, &look, {id}});
+  }
+
+  const std::vector<Step>& steps_;
+  std::vector<Behind> behind_;
+};
+
+// Mermaid reads HTML and Markdown in a label, so punctuation becomes entities, except inside a word.
+std::string mermaid_text(std::string_view text) {
+  const auto wordy = [&](std::size_t at) {
+    return at < text.size() && (std::isalnum(static_cast<unsigned char>(text[at])) != 0 || (text[at] & 0x80) != 0);
+  };
+  std::string escaped;
+  for (std::size_t at = 0; const char letter : text) {
+    const bool joins = (letter == '.' || letter == '_' || letter == '-') && wordy(at - 1) && wordy(at + 1);
+    escaped += wordy(at++) || joins || letter == ' ' ? std::string{letter} : fmt::format("#{};", int{letter});
+  }
+  return escaped;
+}
+
+std::string dot_text(std::string_view text) {
+  std::string escaped;
+  for (const char letter : text) {
+    if (letter == '"' || letter == '\\') escaped += '\\';
+    escaped += letter == '&' ? "&amp;" : std::string{letter};
+  }
+  return escaped;
+}
+
+std::string label_of(const Picture::Node& node, std::string (*escape)(std::string_view), std::string_view line_break) {
+  std::vector<std::string> lines;
+  for (const std::string& line : node.label) lines.push_back(escape(printable(shortened(line, limits::name_bytes))));
+  return fmt::format("{}", fmt::join(lines, line_break));
+}
+
+}  // namespace
+
+std::string as_mermaid(const definition::Definition& definition) {
+  const Picture picture = Painter{definition}.picture;
+  std::string text = "flowchart TD\n";
+  for (const Picture::Node& node : picture.nodes) {
+    text += fmt::format("  {}{}\"{}\"{}\n", node.id, node.look->mermaid_open, label_of(node, mermaid_text, "<br>"),
+                        node.look->mermaid_close);
+  }
+  for (const Picture::Edge& edge : picture.edges) {
+    text += fmt::format("  {} {}{} {}\n", edge.from, edge.backward ? "-.->" : "-->", edge.failure ? "|fails|" : "",
+                        edge.to);
+  }
+  for (const Picture::Node& node : picture.nodes) {
+    text += fmt::format("  style {} fill:{},color:#000\n", node.id, node.look->fill);
+  }
+  return text;
+}
+
+std::string as_dot(const definition::Definition& definition) {
+  const Picture picture = Painter{definition}.picture;
+  std::string text = "digraph saga {\n  node [style=filled, fontname=Helvetica]\n  edge [fontname=Helvetica]\n";
+  for (const Picture::Node& node : picture.nodes) {
+    text += fmt::format("  {} [label=\"{}\", {}, fillcolor=\"{}\"]\n", node.id, label_of(node, dot_text, "\\n"),
+                        node.look->dot, node.look->fill);
+  }
+  for (const Picture::Edge& edge : picture.edges) {
+    const std::string_view label = edge.failure ? R"(, label=" fails")" : "";
+    text += fmt::format("  {} -> {}{}\n", edge.from, edge.to,
+                        edge.backward ? fmt::format(R"( [style=dashed, color="#c2410c"{}])", label) : "");
+  }
+  return text + "}\n";
+}
+
+}  // namespace skald::cli
