@@ -46,6 +46,7 @@ inline constexpr std::size_t connection_backlog_bytes = 32 * mib;
 inline constexpr std::size_t total_backlog_bytes = 256 * mib;
 // Held `wait` replies. ZeroMQ does not say when a client leaves, so the oldest make room.
 inline constexpr std::size_t waiters = 1'000'000;
+inline constexpr std::size_t waiter_ref_bytes = 64 * mib;
 inline constexpr std::size_t subscriptions = 10'000;
 // Summaries in one page of `list`.
 inline constexpr std::size_t page_sagas = 1'000;

@@ -24,7 +24,8 @@ class Waiters {
   explicit Waiters(TimerOrders& timers) : timers_{timers} {}
 
   void add(saga::Serial serial, Waiter&& waiter) {
-    if (waiters_.size() >= limits::waiters) {
+    ref_bytes_ += waiter.caller.ref().bytes().size();
+    while (waiters_.size() >= limits::waiters || ref_bytes_ > limits::waiter_ref_bytes) {
       take(waiters_.begin()).caller.refuse({Code::unavailable, "too many requests are waiting; send this one again"});
     }
     timers_.set({waiter.due, serial, ++count_, Timer::Kind::waiter});
@@ -49,12 +50,14 @@ class Waiters {
 
   Waiter take(std::map<Key, Waiter>::iterator place) {
     timers_.cancel({place->second.due, place->first.first, place->first.second, Timer::Kind::waiter});
+    ref_bytes_ -= place->second.caller.ref().bytes().size();
     return std::move(waiters_.extract(place).mapped());
   }
 
   TimerOrders& timers_;
   std::map<Key, Waiter> waiters_;
   std::uint64_t count_ = 0;
+  std::size_t ref_bytes_ = 0;
 };
 
 }  // namespace skald::scheduler

@@ -154,5 +154,12 @@ TEST_CASE_METHOD(Order, "starts are refused while unfinished sagas fill the memo
   CHECK(play("b: start order input=3MiB") == "b: stock.reserve #1");
 }
 
+TEST_CASE_METHOD(Order, "held replies with large refs make room for one another") {
+  CHECK(play("start order") == "stock.reserve #1");
+  const std::size_t fitting = limits::waiter_ref_bytes / (3 * limits::mib);
+  for (std::size_t held = 0; held < fitting; ++held) CHECK(play("start order wait=true ref=3MiB").empty());
+  CHECK(play("start order wait=true ref=3MiB") == "unavailable");
+}
+
 }  // namespace
 }  // namespace skald::test
