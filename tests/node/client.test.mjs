@@ -91,10 +91,23 @@ describe("with an orchestrator", { timeout }, () => {
     assert.equal(await settled(), "stuck");
     await client.retry(id);
     assert.equal(await settled(), "stuck");
-    await client.resolve(id, "a", skald.ok(), { reason: "by hand" });
+
+    const [{ group }] = await client.troubles();
+    assert.deepEqual((await client.list({ group })).sagas.map(({ problem }) => problem.phase), ["compensation"]);
+    assert.deepEqual((await client.list({ search: "no such id" })).sagas, []);
+    await assert.rejects(client.resolve(id, "a", skald.ok(), { phase: "action" }), { code: "conflict" });
+    await client.resolve(id, "a", skald.ok(), { phase: "compensation", reason: "by hand" });
     assert.equal(await settled(), "compensated");
     worker.stop();
     await serving;
+  });
+
+  it("gives the views for operators", async () => {
+    assert.ok((await client.definitions()).some(({ saga }) => saga === "approval"));
+    assert.equal((await client.definition("approval")).version, 1);
+    await assert.rejects(client.definition("approval", 2), { code: "not_found" });
+    assert.equal((await client.stats()).locks_held, 0);
+    assert.equal((await client.health()).serving, true);
   });
 
   it("has more than a window in flight", async () => {

@@ -68,8 +68,23 @@ def test_pending_and_stuck_steps_are_answered(client, worker):
     assert client.status(id, wait=True).state == "stuck"
     client.retry(id)
     assert client.status(id, wait=True).state == "stuck"
+
+    [trouble] = client.troubles()
+    assert [saga.problem["phase"] for saga in client.list(group=trouble["group"]).sagas] == ["compensation"]
+    assert client.list(group="other").sagas == client.list(search="no such id").sagas == []
+    assert refusal(client.resolve, id, "a", skald.ok(), phase="action").code == "conflict"
     client.resolve(id, "a", skald.ok(), reason="by hand")
     assert client.status(id, wait=True).state == "compensated"
+
+
+def test_the_views_for_operators(client):
+    client.define(APPROVAL)
+    id = client.start("approval").id
+    assert [each["saga"] for each in client.definitions()] == ["approval"]
+    assert client.definition("approval")["source"] == APPROVAL
+    assert refusal(client.definition, "approval", 2).code == "not_found"
+    assert client.stats()["oldest"]["id"] == id
+    assert client.health()["serving"] and "ref" not in client.health()
 
 
 def test_bad_requests_are_refused_and_harm_no_other(client):
@@ -110,7 +125,7 @@ def test_waits_and_subscriptions_survive_a_restart(client, orchestrator):
     assert [change.state for change in client.subscribe("one")] == ["completed"]
 
 
-def test_a_start_is_sent_again_with_its_id_but_a_resolve_is_not(stand_in):
+def test_a_start_is_sent_again_with_its_id_but_a_resolve_only_with_its_phase(stand_in):
     stand_in.unanswered = {"start", "resolve"}
     with skald.Client(stand_in.endpoint) as client, ThreadPoolExecutor() as threads:
         future = client.submit("s")
@@ -126,6 +141,11 @@ def test_a_start_is_sent_again_with_its_id_but_a_resolve_is_not(stand_in):
         future = threads.submit(client.resolve, "x", "step", skald.ok())
         stand_in.reply(stand_in.take("resolve"), "unavailable")
         assert "may have taken effect" in future.exception(PATIENCE).message
+
+        future = threads.submit(client.resolve, "x", "step", skald.ok(), phase="action")
+        stand_in.reply(stand_in.take("resolve", phase="action", index=0), "unavailable")
+        stand_in.reply(stand_in.take("resolve", phase="action", index=0), **SUMMARY)
+        assert future.result(PATIENCE).id == SUMMARY["id"]
 
         future = client.submit("s")
         stand_in.take("start")

@@ -5,7 +5,7 @@ import { chosenEndpoint } from "./dealer.js";
 import { SkaldError } from "./errors.js";
 import { Exchange, type Message, type Policy } from "./exchange.js";
 import { type Outcome, checked, outcomeFields } from "./outcome.js";
-import { type Page, type State, type Status, type Summary, isSettled, summaryIn } from "./replies.js";
+import { type Page, type State, type Status, type Summary, type View, isSettled, summaryIn } from "./replies.js";
 import { Subscription } from "./subscription.js";
 
 // A restart forgets who was waiting, and ZeroMQ does not tell of it. So a long wait is a series of short ones.
@@ -38,12 +38,20 @@ export interface ListOptions {
   saga?: string;
   state?: State;
   troubled?: boolean;
+  group?: string;
+  search?: string;
   limit?: number;
   cursor?: string;
 }
 
 export interface Reason {
   reason?: string;
+}
+
+export interface ResolveOptions extends Reason {
+  index?: number;
+  /** With it, the request means one call (item 0, unless `index` is given), and so is safe to send again. */
+  phase?: "action" | "compensation";
 }
 
 const deadlineOf = (wait: Wait = false) => (wait === true ? Infinity : performance.now() + Number(wait));
@@ -106,8 +114,9 @@ export class Client {
     return this.#follow(first, request, deadline);
   }
 
-  async list({ saga, state, troubled, limit, cursor }: ListOptions = {}): Promise<Page> {
-    const reply = await this.#call({ op: "list", saga, state, troubled: troubled || undefined, limit, cursor });
+  async list({ saga, state, troubled, group, search, limit, cursor }: ListOptions = {}): Promise<Page> {
+    const filters = { saga, state, troubled: troubled || undefined, group, search };
+    const reply = await this.#call({ op: "list", ...filters, limit, cursor });
     return { sagas: (reply.sagas as Message[]).map(summaryIn), cursor: reply.cursor as string | undefined };
   }
 
@@ -123,14 +132,16 @@ export class Client {
     return this.#steer({ op: "retry", id }, reason);
   }
 
-  /** It is sent only once, because a repeat could answer for the step's compensation as well. */
-  async resolve(id: string, step: string, outcome: Outcome, options: Reason & { index?: number } = {}) {
+  /** Without a `phase` it is sent only once, because a repeat could answer for the step's compensation as well. */
+  async resolve(id: string, step: string, outcome: Outcome, options: ResolveOptions = {}): Promise<Summary> {
     const { status, output, message } = outcomeFields(checked(outcome));
-    const request = { op: "resolve", id, step, index: options.index, status, output };
+    const { index, phase, reason = message } = options;
+    const request = { op: "resolve", id, step, index, status, output };
+    if (phase) return this.#steer({ ...request, phase, index: index ?? 0 }, reason);
     const once = { ...this.#policy, silence: Infinity, resendAfter: [] };
     await this.ping(); // It sits out a restart, which the request itself cannot.
     try {
-      return await this.#steer(request, options.reason ?? message, once);
+      return await this.#steer(request, reason, once);
     } catch (fault) {
       if (!(fault instanceof SkaldError) || fault.code !== "unavailable") throw fault;
       const remark = "; it may have taken effect, so look at the saga's history before you repeat it";
@@ -152,8 +163,35 @@ export class Client {
     return subscription;
   }
 
+  /** Stuck and troubled sagas, counted by their problem. */
+  async troubles(): Promise<View[]> {
+    return (await this.#view({ op: "troubles" })).groups as View[];
+  }
+
+  async definitions(): Promise<View[]> {
+    return (await this.#view({ op: "definitions" })).definitions as View[];
+  }
+
+  definition(saga: string, version?: number): Promise<View> {
+    return this.#view({ op: "definition", saga, version });
+  }
+
+  stats(): Promise<View> {
+    return this.#view({ op: "stats" });
+  }
+
+  /** It is answered also while the orchestrator cannot serve. */
+  health(): Promise<View> {
+    return this.#view({ op: "health" });
+  }
+
   #call(request: Message, policy = this.#policy): Promise<Message> {
     return this.#exchange.call(request, policy);
+  }
+
+  async #view(request: Message): Promise<View> {
+    const { ok, ref, ...fields } = await this.#call(request);
+    return fields;
   }
 
   async #steer(request: Message, reason: string | undefined, policy?: Policy): Promise<Summary> {

@@ -7,6 +7,16 @@ export interface Cause {
   step?: string;
 }
 
+export interface Problem {
+  group: string;
+  kind: "stuck" | "retrying" | "blocked";
+  code: string;
+  phase: string;
+  handler: string;
+  step?: string;
+  index?: number;
+}
+
 export interface Summary<Output = unknown> {
   id: string;
   saga: string;
@@ -17,6 +27,7 @@ export interface Summary<Output = unknown> {
   output?: Output;
   progress?: string;
   trouble?: string;
+  problem?: Problem;
   cause?: Cause;
   existing?: boolean;
 }
@@ -25,6 +36,7 @@ export interface Step {
   name: string;
   state: string;
   attempts: number;
+  in_effect?: "certainly" | "perhaps";
   items?: { total: number; finished: number };
 }
 
@@ -46,6 +58,9 @@ export interface Page {
   sagas: Summary[];
   cursor?: string;
 }
+
+/** One of the protocol's views for operators, with its fields spelled as they are there. */
+export type View = Record<string, unknown>;
 
 export const isFinal = ({ state }: Summary): boolean => state === "completed" || state === "compensated";
 

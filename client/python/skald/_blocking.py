@@ -122,6 +122,11 @@ class Client:
     retry = _blocking(AsyncClient.retry)
     resolve = _blocking(AsyncClient.resolve)
     outcome = _blocking(AsyncClient.outcome)
+    troubles = _blocking(AsyncClient.troubles)
+    definitions = _blocking(AsyncClient.definitions)
+    definition = _blocking(AsyncClient.definition)
+    stats = _blocking(AsyncClient.stats)
+    health = _blocking(AsyncClient.health)
 
     def subscribe(self, id: str | None = None) -> Subscription:
         """Follows one saga, or all. Whatever happens after it returns is seen."""

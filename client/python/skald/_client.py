@@ -2,9 +2,9 @@ import asyncio
 import math
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Self
+from typing import Literal, Self
 
 from ._codec import Message, note, readable
 from ._dealer import chosen_endpoint
@@ -85,9 +85,10 @@ class AsyncClient:
         return Status.of(await self._follow(reply, request, deadline))
 
     async def list(self, *, saga: str | None = None, state: State | None = None, troubled: bool = False,
-                   limit: int | None = None, cursor: str | None = None) -> Page:
+                   group: str | None = None, search: str | None = None, limit: int | None = None,
+                   cursor: str | None = None) -> Page:
         reply = await self._call({"op": "list", "saga": saga, "state": state, "troubled": troubled or None,
-                                  "limit": limit, "cursor": cursor})
+                                  "group": group, "search": search, "limit": limit, "cursor": cursor})
         return Page([Summary.of(each) for each in readable(reply["sagas"])], reply.get("cursor"))
 
     async def cancel(self, id: str, *, reason: str | None = None) -> Summary:
@@ -100,10 +101,16 @@ class AsyncClient:
         return await self._steer({"op": "retry", "id": id}, reason)
 
     async def resolve(self, id: str, step: str, outcome: Outcome, *, index: int | None = None,
-                      reason: str | None = None) -> Summary:
-        """It is sent only once, because a repeat could answer for the step's compensation as well."""
+                      phase: Literal["action", "compensation"] | None = None, reason: str | None = None) -> Summary:
+        """With `phase` it means one call (item 0, unless `index` is given), and so is safe to send again.
+
+        Without, it is sent only once, because a repeat could answer for the step's compensation as well.
+        """
         request = {"op": "resolve", "id": id, "step": step, "index": index, "status": checked(outcome).status,
                    "reason": note(reason) if reason else outcome.message}
+        if phase:
+            exact: Message = {**request, "phase": phase, "index": index or 0}
+            return Summary.of(await self._exchange.call(exact, self._policy, outcome.packed))
         await self.ping()  # It sits out a restart, which the request itself cannot.
         try:
             once = replace(self._policy, silence=math.inf, resend_after=())
@@ -126,6 +133,23 @@ class AsyncClient:
         await subscription._open()
         return subscription
 
+    async def troubles(self) -> Sequence[Message]:
+        """Stuck and troubled sagas, counted by their problem."""
+        return list((await self._view({"op": "troubles"}))["groups"])
+
+    async def definitions(self) -> Sequence[Message]:
+        return list((await self._view({"op": "definitions"}))["definitions"])
+
+    async def definition(self, saga: str, version: int | None = None) -> Message:
+        return await self._view({"op": "definition", "saga": saga, "version": version})
+
+    async def stats(self) -> Message:
+        return await self._view({"op": "stats"})
+
+    async def health(self) -> Message:
+        """It is answered also while the orchestrator cannot serve."""
+        return await self._view({"op": "health"})
+
     @property
     def _exchange(self) -> Exchange:
         self._connected = self._connected or Exchange(self._endpoint, self._take_push)
@@ -135,6 +159,9 @@ class AsyncClient:
 
     async def _call(self, request: Message) -> Message:
         return await self._exchange.call(request, self._policy)
+
+    async def _view(self, request: Message) -> Message:
+        return {name: value for name, value in (await self._call(request)).items() if name not in ("ok", "ref")}
 
     async def _steer(self, request: Message, reason: str | None) -> Summary:
         return Summary.of(await self._call({**request, "reason": reason and note(reason)}))

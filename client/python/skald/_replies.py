@@ -15,6 +15,16 @@ class Cause(TypedDict):
     step: NotRequired[str]
 
 
+class Problem(TypedDict):
+    group: str
+    kind: Literal["stuck", "retrying", "blocked"]
+    code: str
+    phase: str
+    handler: str
+    step: NotRequired[str]
+    index: NotRequired[int]
+
+
 class Items(TypedDict):
     total: int
     finished: int
@@ -24,6 +34,7 @@ class Step(TypedDict):
     name: str
     state: str
     attempts: int
+    in_effect: NotRequired[Literal["certainly", "perhaps"]]
     items: NotRequired[Items]
 
 
@@ -43,6 +54,7 @@ class Summary:
     output: Any = None
     progress: str | None = None
     trouble: str | None = None
+    problem: Problem | None = None
     cause: Cause | None = None
     existing: bool = False
 
