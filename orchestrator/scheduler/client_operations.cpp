@@ -67,6 +67,7 @@ void Scheduler::admit(Lobby::Party party, std::string journal) {
     apply(*finished, [](saga::Rules& rules) { rules.resume(); });
   }
   for (Request& request : party.requests) serve(residents_.find(party.id), party.id, std::move(request));
+  for (Lobby::Receipt& receipt : party.receipts) give(std::move(receipt));
   if (finished != nullptr) residents_.evict_if_archived(*finished, committed_);
 }
 

@@ -12,19 +12,30 @@ namespace skald::scheduler {
 
 class Lobby {
  public:
+  struct Receipt {
+    Caller caller;
+    Result<> result;
+  };
   struct Party {
     std::string id;
     std::vector<Request> requests;
+    std::vector<Receipt> receipts;  // To be given once this party, and so all before it, has been served.
   };
 
   void add(std::string_view id, Request&& request) {
     bytes_ += weight_of(request);
     auto found = by_id_.find(id);
     if (found == by_id_.end()) {
-      Party& party = parties_.emplace_back(Party{std::string{id}, {}});
+      Party& party = parties_.emplace_back(Party{std::string{id}});
       found = by_id_.emplace(party.id, &party).first;
     }
     found->second->requests.push_back(std::move(request));
+  }
+
+  [[nodiscard]] bool empty() const { return parties_.empty(); }
+  void add_behind_all(Receipt&& receipt) {
+    bytes_ += sizeof receipt;
+    parties_.back().receipts.push_back(std::move(receipt));
   }
 
   // The ids to fetch next; none while a fetch is under way.
@@ -45,6 +56,7 @@ class Lobby {
     Party party = std::move(parties_.front());
     parties_.pop_front();
     for (const Request& request : party.requests) bytes_ -= weight_of(request);
+    bytes_ -= party.receipts.size() * sizeof(Receipt);
     return party;
   }
 

@@ -124,6 +124,7 @@ class Scheduler final : private Dispatcher::Sagas {
   void receive(op::Report& report, Request& request);
   void act(Resident& resident, const op::Report& report, Caller&& caller);
   void acknowledge(Caller&& caller, const Result<>& result);
+  void give(Lobby::Receipt&& receipt);
   void observe(const Resident& resident, saga::Address address, AttemptEnding ending);
   std::optional<Flight> send(const Place& place, std::string& command) override;
   void recall(const Flight& flight) override;

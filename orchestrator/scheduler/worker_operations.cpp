@@ -66,9 +66,15 @@ void Scheduler::act(Resident& resident, const op::Report& report, Caller&& calle
   acknowledge(std::move(caller), report.flaw ? tl::unexpected{*report.flaw} : Result<>{});
 }
 
+// Workers take a receipt to cover their earlier outcomes too, and one of those may still be in the lobby.
 void Scheduler::acknowledge(Caller&& caller, const Result<>& result) {
-  if (!result) return outbox_.refuse(std::move(caller), result.error());
-  caller.expects_receipt() ? outbox_.reply(std::move(caller), [](MapWriter&) {}) : caller.dismiss();
+  if (result && !caller.expects_receipt()) return caller.dismiss();
+  lobby_.empty() ? give({std::move(caller), result}) : lobby_.add_behind_all({std::move(caller), result});
+}
+
+void Scheduler::give(Lobby::Receipt&& receipt) {
+  if (!receipt.result) return outbox_.refuse(std::move(receipt.caller), receipt.result.error());
+  outbox_.reply(std::move(receipt.caller), [](MapWriter&) {});
 }
 
 void Scheduler::observe(const Resident& resident, saga::Address address, AttemptEnding ending) {

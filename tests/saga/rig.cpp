@@ -75,6 +75,16 @@ void Rig::hold_commits(bool held) {
   turn();
 }
 
+void Rig::hold_fetches(bool held) {
+  if (held_ids_ && !held_ids_->empty()) store_.fetch(*held_ids_);
+  held ? void(held_ids_.emplace()) : held_ids_.reset();
+  turn();
+}
+
+void Rig::fetch(std::vector<std::string> ids) {
+  held_ids_ ? void(held_ids_ = std::move(ids)) : store_.fetch(std::move(ids));
+}
+
 void Rig::set_leased(bool leased) {
   leased_ = leased;
   turn();

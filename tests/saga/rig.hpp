@@ -28,6 +28,7 @@ class Rig final : private scheduler::Store, private scheduler::Timers {
   // A crash: what is not committed is lost, and so is every connection.
   void restart();
   void hold_commits(bool held);
+  void hold_fetches(bool held);
   void set_leased(bool leased);
 
   // A later message under this name comes on a new connection.
@@ -49,7 +50,7 @@ class Rig final : private scheduler::Store, private scheduler::Timers {
   class Connection;
 
   void commit(scheduler::Batch batch) override;
-  void fetch(std::vector<std::string> ids) override { store_.fetch(std::move(ids)); }
+  void fetch(std::vector<std::string> ids) override;
   void browse(scheduler::Browse browse) override { store_.browse(std::move(browse)); }
   void follow(std::span<const scheduler::TimerOrder> orders) override { agenda_.follow(orders); }
 
@@ -60,6 +61,7 @@ class Rig final : private scheduler::Store, private scheduler::Timers {
   bool leased_ = true;
   bool holding_ = false;
   std::vector<scheduler::Batch> held_;
+  std::optional<std::vector<std::string>> held_ids_;
   scheduler::MemoryStore store_;
   scheduler::Agenda agenda_;
   std::vector<Delivery> deliveries_;

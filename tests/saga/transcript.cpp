@@ -91,6 +91,7 @@ void Transcript::act(Line& line) {
   if (verb == "disconnect") return rig_.disconnect(line.words.empty() ? main_worker : line.words[0]);
   if (verb == "reading") return rig_.congest(line.words.at(0), line.words.at(1) == "stops");
   if (verb == "commits") return rig_.hold_commits(line.words.at(0) == "stop");
+  if (verb == "fetches") return rig_.hold_fetches(line.words.at(0) == "stop");
   if (verb == "lease") return rig_.set_leased(line.words.at(0) != "lapses");
   if (verb == "expire") return rig_.store().expire(rig_.now());
   if (verb == "command") return inspect(line, sent(line).command, 1);
@@ -115,7 +116,7 @@ void Transcript::request(Line& line) {
   }
   if (line.verb != "subscribe" || line.names_a_saga) request.with("id", line.id);
   if (request["cursor"] == "next") request.with("cursor", cursor_);
-  if (!request.at("wait").is_nil()) request.with("ref=waited");
+  if (!request.at("wait").is_nil() && request.at("ref").is_nil()) request.with("ref=waited");
   rig_.send(line.verb.ends_with("subscribe") ? "subscriber" : "client", request);
   observe();
   if (line.verb == "status" && reply_.verdict() == "ok") inspect(line, reply_, 0);
