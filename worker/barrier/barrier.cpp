@@ -10,18 +10,20 @@
 #include "worker/plugin/status.hpp"
 
 namespace skald {
-namespace {
 
-barrier::Statements statements_for(const Database& database) {
+barrier::Statements barrier::statements_in(std::string_view dialect) {
   static constexpr std::string_view file =
 #include "barrier.sql.inc"
       ;
-  return {file, database.dialect()};
+  return {file, dialect};
 }
+
+namespace {
 
 class Table final : public barrier::Ledger {
  public:
-  Table(Transaction& sql, const Database& database) : sql_{sql}, statements_{statements_for(database)} {}
+  Table(Transaction& sql, const Database& database)
+      : sql_{sql}, statements_{barrier::statements_in(database.dialect())} {}
 
   bool claim(std::string_view key, const Outcome& outcome) override {
     return sql_.execute(statements_["claim"], key, status_of(outcome), message_of(outcome), now()) > 0;
@@ -70,7 +72,7 @@ Outcome decide_in(Database& database, Decide decide) {
 }  // namespace
 
 Barrier::Barrier(std::shared_ptr<Database> database) : database_{std::move(database)} {
-  transact([this](Transaction& sql) { sql.execute(statements_for(*database_)["create"]); });
+  transact([this](Transaction& sql) { sql.execute(barrier::statements_in(database_->dialect())["create"]); });
 }
 
 Handler Barrier::guard(Guarded handler) const {
@@ -98,7 +100,7 @@ void Barrier::transact(const std::function<void(Transaction&)>& work) const {
 }
 
 std::int64_t Barrier::prune(Time before) const {
-  const barrier::Statements statements = statements_for(*database_);
+  const barrier::Statements statements = barrier::statements_in(database_->dialect());
   std::int64_t pruned = 0;
   for (std::optional<std::string> key = ""; key;) {
     transact([&](Transaction& sql) {

@@ -25,6 +25,14 @@ DO $$ BEGIN IF to_regclass('skald_barrier') IS NULL THEN -- Once it exists, no r
     written_at BIGINT NOT NULL
   ); END IF; END $$;
 
+-- name: arm postgres
+-- A commit evaluates a held cursor, and this one fails unless it has been closed. So a handler's own COMMIT, which
+-- would part its writes from the barrier's, commits nothing.
+DECLARE skald CURSOR WITH HOLD FOR SELECT current_setting('skald.tripwire');
+
+-- name: disarm postgres
+CLOSE skald;
+
 -- name: claim
 -- Changes no row if the key is taken. Where writers run side by side, it first waits for the key's holder to end.
 INSERT INTO skald_barrier (key, format, status, message, written_at) VALUES ($1, 1, $2, $3, $4)

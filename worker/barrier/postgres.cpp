@@ -10,6 +10,7 @@
 #include "common/value.hpp"
 #include "common/writer.hpp"
 #include "worker/barrier/connections.hpp"
+#include "worker/barrier/statements.hpp"
 
 namespace skald {
 namespace {
@@ -28,11 +29,6 @@ enum TypeId : Oid {
   float8 = 701,
   numeric = 1700
 };
-
-// A commit evaluates a held cursor, and this one fails unless we have closed it. So a handler's own COMMIT, which would
-// part its writes from the barrier's, commits nothing.
-constexpr std::string_view tripwire = "DECLARE skald CURSOR WITH HOLD FOR SELECT current_setting('skald.tripwire')";
-constexpr std::string_view commit = "CLOSE skald; COMMIT";
 
 struct Free {
   void operator()(PGconn* connection) const { PQfinish(connection); }
@@ -147,9 +143,13 @@ class Session final : public Transaction {
     if (PQstatus(connection_.get()) != CONNECTION_OK) fail(PQerrorMessage(connection_.get()));
     PQsetNoticeProcessor(
         connection_.get(), [](void*, const char*) {}, nullptr);
+    // Such a database stores any bytes, but would fail a whole query rather than give them out as UTF-8.
+    if (first<std::string>("SHOW server_encoding") == "SQL_ASCII") control("SET client_encoding = SQL_ASCII");
 
+    const barrier::Statements statements = barrier::statements_in("postgres");
+    commit_ = fmt::format("{}; COMMIT", statements["disarm"]);
     begin_ = fmt::format("BEGIN; SET LOCAL lock_timeout = {}; SET LOCAL idle_in_transaction_session_timeout = {}; {}",
-                         options.lock_timeout.count(), options.idle_timeout.count(), tripwire);
+                         options.lock_timeout.count(), options.idle_timeout.count(), statements["arm"]);
     // Any other setting than `off` waits for the disk, and perhaps for replicas too.
     if (options.durable == (first<std::string>("SHOW synchronous_commit") == "off")) {
       begin_ += fmt::format("; SET LOCAL synchronous_commit = {}", options.durable);
@@ -164,7 +164,7 @@ class Session final : public Transaction {
   void end(bool keep) {
     check_still_open();
     begun_ = false;
-    control(keep ? commit : "ROLLBACK");
+    control(keep ? std::string_view{commit_} : "ROLLBACK");
   }
 
  private:
@@ -226,6 +226,7 @@ class Session final : public Transaction {
 
   Owned<PGconn> connection_;
   std::string begin_;
+  std::string commit_;
   bool begun_ = false;
   std::map<std::string, std::string, std::less<>> names_;
 };

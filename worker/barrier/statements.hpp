@@ -29,4 +29,7 @@ class Statements {
   std::string_view dialect_;
 };
 
+// Those of barrier.sql itself.
+Statements statements_in(std::string_view dialect);
+
 }  // namespace skald::barrier

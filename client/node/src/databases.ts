@@ -1,9 +1,7 @@
 // Transactions on the user's own connections. The drivers are known only by their shapes, so none is a dependency.
+import { statement } from "./statements.js";
+
 const TURN_PATIENCE = 10_000;
-// A commit evaluates a held cursor, and this one fails unless we have closed it. So a handler's own COMMIT, which would
-// part its writes from the barrier's, commits nothing.
-const BEGIN = "BEGIN; DECLARE skald CURSOR WITH HOLD FOR SELECT current_setting('skald.tripwire')";
-const COMMIT = "CLOSE skald; COMMIT";
 const ENDED = "a handler may not begin, commit or roll back its transaction";
 const NESTED = "the barrier's connection is inside another transaction";
 
@@ -129,9 +127,9 @@ const isOpen = (sql: PostgresConnection) => ["T", "E"].includes(sql.getTransacti
 async function transactOn<C extends PostgresConnection, T>(sql: C, work: (sql: C) => T | Promise<T>): Promise<T> {
   if (isOpen(sql)) throw new Error(NESTED);
   try {
-    await sql.query(BEGIN);
+    await sql.query(`BEGIN; ${statement("arm", "postgres")}`);
     const result = await work(sql);
-    await sql.query(COMMIT);
+    await sql.query(`${statement("disarm", "postgres")}; COMMIT`);
     return result;
   } catch (fault) {
     await sql.query("ROLLBACK").catch(() => {}); // If the connection is gone, the first fault says more.

@@ -1,25 +1,14 @@
 // The barrier's rules, as docs/barrier.md gives them. They know no database: the statements are in barrier.sql.
-import { readFileSync } from "node:fs";
-
 import type { Command, Handler } from "./command.js";
 import type { Database } from "./databases.js";
 import { Outcome, checked, error, failed, ok, pending } from "./outcome.js";
+import { statement } from "./statements.js";
 
 const FORMAT = 1;
 const BLOCKED = failed("its compensation came first");
 const ROW_LOST = error(
   "the action took effect, but skald_barrier has no row for it: it was pruned, or is in another database",
 );
-
-let statements: Map<string | undefined, string | undefined> | undefined;
-
-function statement(name: string, dialect: string): string {
-  if (!statements) {
-    const source = readFileSync(new URL("barrier.sql", import.meta.url), "utf8");
-    statements = new Map([...source.matchAll(/^-- name: (.+)\n([^]*?);$/gm)].map((match) => [match[1], match[2]]));
-  }
-  return statements.get(`${name} ${dialect}`) ?? statements.get(name)!;
-}
 
 // PostgreSQL's text holds no zero byte.
 const messageOf = ({ message }: Outcome) => message?.replaceAll("\0", " ") || null;

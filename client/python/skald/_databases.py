@@ -6,6 +6,8 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from typing import TYPE_CHECKING, Any, ContextManager, NamedTuple, Protocol, TypeVar
 
+from ._statements import statement
+
 if TYPE_CHECKING:
     from psycopg import AsyncConnection, Connection
     from psycopg_pool import AsyncConnectionPool, ConnectionPool
@@ -13,10 +15,6 @@ if TYPE_CHECKING:
 C = TypeVar("C")
 
 _TURN_PATIENCE = 10  # Seconds to wait for a shared connection.
-# A commit evaluates a held cursor, and this one fails unless we have closed it. So a handler's own COMMIT, which would
-# part its writes from the barrier's, commits nothing.
-_SET_TRIPWIRE = "DECLARE skald CURSOR WITH HOLD FOR SELECT current_setting('skald.tripwire')"
-_CLEAR_TRIPWIRE = "CLOSE skald"
 
 
 class Effect(NamedTuple):
@@ -92,9 +90,9 @@ class _Postgres:
         with self._lend() as connection:
             _expect(_in_transaction(connection), False)  # psycopg would make a savepoint, and commit nothing.
             with connection.transaction():
-                connection.execute(_SET_TRIPWIRE)
+                connection.execute(statement("arm", self.dialect).text)
                 yield connection
-                connection.execute(_CLEAR_TRIPWIRE)
+                connection.execute(statement("disarm", self.dialect).text)
 
     def execute(self, connection: "Connection[Any]", text: str, values: list[Any]) -> Effect:
         _expect(_in_transaction(connection), True)
@@ -120,9 +118,9 @@ class AsyncPostgres:
         async with self._lend() as connection:
             _expect(_in_transaction(connection), False)
             async with connection.transaction():
-                await connection.execute(_SET_TRIPWIRE)
+                await connection.execute(statement("arm", self.dialect).text)
                 yield connection
-                await connection.execute(_CLEAR_TRIPWIRE)
+                await connection.execute(statement("disarm", self.dialect).text)
 
     async def execute(self, connection: "AsyncConnection[Any]", text: str, values: list[Any]) -> Effect:
         _expect(_in_transaction(connection), True)

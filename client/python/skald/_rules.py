@@ -2,17 +2,15 @@
 
 They are coroutines so that they are written once. Over a blocking connection they never suspend.
 """
-import re
 import time
 from collections.abc import Awaitable, Callable
-from functools import cache
-from importlib.resources import files
 from typing import Any
 
 from ._codec import unpack
 from ._command import Command
 from ._databases import Effect
 from ._outcome import Outcome, checked, error, failed, ok, pending
+from ._statements import statement
 
 Execute = Callable[[str, list[Any]], Awaitable[Effect]]
 Work = Callable[[Command], Awaitable[Outcome]]
@@ -21,15 +19,6 @@ _FORMAT = 1
 _BLOCKED = failed("its compensation came first")
 _ROW_LOST = error("the action took effect, but skald_barrier has no row for it: "
                   "it was pruned, or is in another database")
-
-
-@cache
-def _statement(name: str, dialect: str) -> tuple[str, list[int]]:
-    """The text with the driver's placeholders, and which value goes in each."""
-    source = files(__package__).joinpath("barrier.sql").read_text()
-    text = re.findall(rf"^-- name: {name}(?: {dialect})?\n(.*?);$", source, re.MULTILINE | re.DOTALL)[0]
-    numbers = [int(number) - 1 for number in re.findall(r"\$(\d)", text)]
-    return re.sub(r"\$\d", "?" if dialect == "sqlite" else "%s", text), numbers
 
 
 def _message_of(outcome: Outcome) -> str | None:
@@ -112,5 +101,5 @@ class Table:
         return outcome
 
     async def _run(self, name: str, *values: object) -> Effect:
-        text, numbers = _statement(name, self._dialect)
+        text, numbers = statement(name, self._dialect)
         return await self._execute(text, [values[number] for number in numbers])
