@@ -47,14 +47,13 @@ class RelayOutbox final : public Subcommand {
   void declare(Flags& flags) override {
     database_.declare(flags, "A SQLite file or a postgresql:// URL");
     flags.boolean("--once", once_, "Send what is due, then exit");
-    flags.duration("--retention DURATION", options_.retention, "The orchestrator's --retention; never more");
     flags.duration("--poll DURATION", poll_, "The longest pause between looks at an idle outbox");
-    flags.duration("--lease DURATION", options_.lease, "How long a batch waits for a relay that has died");
+    flags.duration("--lease DURATION", lease_, "How long a batch waits for a relay that has died");
     flags.choice("--log-format FORMAT", log_format_, log::formats, "How to write log lines");
   }
 
   Result<> run(Context& context) override {
-    if (poll_ <= 0ms || options_.lease <= 0ms) throw UsageError{"--poll and --lease must be more than 0"};
+    if (poll_ <= 0ms || lease_ <= 0ms) throw UsageError{"--poll and --lease must be more than 0"};
     log::configure(log::Level::info, log_format_);
     const StopSignals stop;
     ClientOptions connection = context.connection();
@@ -62,7 +61,7 @@ class RelayOutbox final : public Subcommand {
     if (!once_) connection.outage = std::min<Duration>(connection.outage, 3s);
     auto exchange = client::Exchange::connect(connection);
     if (!exchange) throw UsageError{"--connect: " + exchange.error().message};
-    outbox::Relay relay{database_.open_sql(), *std::move(exchange), options_};
+    outbox::Relay relay{database_.open_sql(), *std::move(exchange), lease_};
 
     if (!once_) serve(relay, stop, connection.endpoint);
     return (once_ ? drain(relay, stop) : Result<>{}).map([&] {
@@ -80,7 +79,7 @@ class RelayOutbox final : public Subcommand {
 
   // Rows come in bursts, so the pause is short after one and grows from there.
   void serve(outbox::Relay& relay, const StopSignals& stop, std::string_view endpoint) const {
-    log::info("relaying to {}, whose retention must be at least {}", endpoint, format_duration(options_.retention));
+    log::info("relaying to {}", endpoint);
     std::string trouble;
     for (Duration pause{}; !wait_readable({stop.descriptor()}, pause);) {
       const Result<bool> busy = guarded_turn(relay);
@@ -101,9 +100,9 @@ class RelayOutbox final : public Subcommand {
   }
 
   DatabaseArgument database_;
-  outbox::RelayOptions options_;
   bool once_ = false;
   Duration poll_ = 25ms;
+  Duration lease_ = 5s;
   log::Format log_format_ = log::Format::text;
 };
 

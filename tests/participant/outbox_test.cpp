@@ -19,7 +19,8 @@ using Catch::Contains;
 namespace {
 
 struct Service : SqlDatabase {
-  explicit Service(std::string_view dialect = GENERATE("sqlite", "postgres")) : SqlDatabase{dialect} {
+  explicit Service(std::string_view dialect = GENERATE("sqlite", "postgres"), const Words& orchestrator_flags = {})
+      : SqlDatabase{dialect}, stack{orchestrator_flags} {
     UNSCOPED_INFO("on " << dialect);
     client.define("{saga: gate, steps: [{name: wait, signal: go}], output: '${steps.wait}'}").value();
   }
@@ -115,6 +116,27 @@ TEST_CASE("a bad row stays, with its error, and blocks no other") {
   CHECK_THAT(service.flush(), Contains("Delivered 2,"));
 }
 
+TEST_CASE("a row that its database's encoding cannot convey blocks no other") {
+  const auto [encoding, values] = GENERATE(table<std::string, std::string>({
+      {"SQL_ASCII", R"(E'bad\xff', E'"\xff"', NULL)"},
+      {"LATIN1", R"('bad', NULL, '{"\u20ac": 1}')"},  // The error quotes the key.
+  }));
+  Service service{"postgres"};
+  service.database->peek([name = encoding](Transaction& sql) {
+    sql.execute(fmt::format(R"(CREATE DATABASE "{0}" ENCODING '{0}' TEMPLATE template0)", name));
+  });
+  service.name += "&dbname=" + encoding;
+  service.database = service.open();
+  const Outbox created{service.database};
+  service.execute("INSERT INTO skald_outbox (name, id, payload, meta) VALUES ('gate', " + values + ")");
+  service.add("start", "gate", "good", R"("café")");
+
+  CHECK_THAT(service.flush(), Contains("Delivered 1, deferred 0, parked 1."));
+  CHECK(service.rows() == 1);
+  CHECK(service.rows("error LIKE 'bad_request%'") == 1);
+  CHECK(Data{service.client.status("good")->input().bytes()}.as<std::string>() == "café");
+}
+
 TEST_CASE("a row too large to read is parked unread") {
   const Service service{"sqlite"};
   service.add("start", "gate", "vast", std::string(json_bytes + 1, ' '));
@@ -162,6 +184,16 @@ TEST_CASE("a row that was perhaps sent is not sent again once its saga may have 
   CHECK(service.client.status("reused")->state == SagaState::running);
   service.execute("UPDATE skald_outbox SET sent_at = NULL, due_at = 0 WHERE id = 'gone'");
   CHECK_THAT(service.flush(), Contains("Delivered 1,"));
+}
+
+TEST_CASE("a relay goes by the orchestrator's own retention") {
+  const Service service{"sqlite", {"--retention", "1h"}};
+  for (const auto& [id, age] : {std::pair{"recent", 50min}, std::pair{"old", 70min}}) {
+    service.execute("INSERT INTO skald_outbox (name, id, sent_at) VALUES ('gate', $1, $2)", id,
+                    (wall_clock() - age).time_since_epoch().count());
+  }
+  CHECK_THAT(service.flush(), Contains("Delivered 1, deferred 0, parked 1."));
+  CHECK_THAT(service.error_of("old"), Contains("perhaps sent over 1h ago"));
 }
 
 TEST_CASE("a relay outlasts commits out of order, and outages on either side") {

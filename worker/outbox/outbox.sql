@@ -90,9 +90,15 @@ DELETE FROM skald_outbox WHERE seq IN (SELECT value FROM json_each('[' || $1 || 
 -- name: remove postgres
 DELETE FROM skald_outbox WHERE seq = ANY (string_to_array($1, ',')::bigint[]);
 
--- name: return
+-- name: return sqlite
 -- Changes nothing if the row has been leased again since.
-UPDATE skald_outbox SET due_at = $1, sent_at = $2, error = $3 WHERE seq = $4 AND attempts = $5;
+UPDATE skald_outbox SET due_at = $1, sent_at = $2, error = CAST($3 AS TEXT) WHERE seq = $4 AND attempts = $5;
+
+-- name: return postgres
+-- The error comes as bytes, since one character that the database's encoding lacks would fail the whole batch.
+UPDATE skald_outbox SET due_at = $1, sent_at = $2,
+  error = CASE getdatabaseencoding() WHEN 'UTF8' THEN convert_from($3, 'UTF8') ELSE encode($3, 'escape') END
+WHERE seq = $4 AND attempts = $5;
 
 -- name: park
 UPDATE skald_outbox SET due_at = NULL, error = $1 WHERE seq = $2;

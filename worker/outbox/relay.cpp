@@ -39,9 +39,9 @@ Duration backoff(std::int64_t attempts) {
 Result<bool> Relay::turn() {
   if (!table_.poll()) return false;
   // A lease puts its rows in doubt, so none is taken during an outage.
-  if (const auto ready = exchange_.await(exchange_.post({"ping"})); !ready) return pass_on(ready);
+  if (const auto ready = consult_orchestrator(); !ready) return pass_on(ready);
   const std::optional<Stamp> now = table_.poll();
-  const auto [rows, oversize] = now ? table_.lease(*now, options_.lease) : Batch{};
+  const auto [rows, oversize] = now ? table_.lease(*now, lease_) : Batch{};
   tally_.parked += oversize;
   if (rows.empty()) return oversize > 0;
 
@@ -61,6 +61,14 @@ Result<bool> Relay::turn() {
   table_.finish(delivered, setbacks);
   tally_.delivered += delivered.size();
   return verdict;
+}
+
+// Before every batch, since a restart may have shortened the retention.
+Result<> Relay::consult_orchestrator() {
+  if (const auto ready = exchange_.await(exchange_.post({"ping"})); !ready) return pass_on(ready);
+  return exchange_.await(exchange_.post({"health"})).map([this](const std::string& health) {
+    retention_ = Duration{Value::trusted(health)["retention_ms"].integer().value_or(0)};
+  });
 }
 
 std::vector<Result<>> Relay::deliver(const std::vector<Row>& rows, Stamp now) {
@@ -89,7 +97,7 @@ Relay::Sending Relay::send(const Row& row, Stamp now) {
   const auto meta = msgpack_of(row.meta, "meta");
   if (!payload || !meta) return pass_on(payload ? meta : payload);
 
-  if (row.sent_at != now && row.sent_at <= now + (options_.lease - options_.retention).count()) {
+  if (row.sent_at != now && row.sent_at <= now + (lease_ - retention_).count()) {
     const auto status = saga_first_sent_to(row);
     if (!status) return pass_on(status);
     // Not `start` again, since the saga could expire on the way.
@@ -109,13 +117,13 @@ Relay::Sending Relay::send(const Row& row, Stamp now) {
 // For a row that was perhaps sent so long ago that its saga may have ended and expired, and its id been used again.
 Result<std::string> Relay::saga_first_sent_to(const Row& row) {
   auto status = exchange_.await(exchange_.post({"status", [&](MapWriter& ask) { ask.field("id", row.id); }}));
-  const bool gone = status ? Value::trusted(*status)["started_at"].integer() >= row.sent_at + options_.retention.count()
+  const bool gone = status ? Value::trusted(*status)["started_at"].integer() >= row.sent_at + retention_.count()
                            : status.error().code == Code::not_found;
   if (!gone) return status;
   return refuse(Code::too_late,
                 "it was perhaps sent over {} ago, and its saga is gone; delete the row if it took effect, or else set "
                 "sent_at to NULL and due_at to 0",
-                format_duration(options_.retention));
+                format_duration(retention_));
 }
 
 Setback Relay::set_back(const Row& row, const Error& error, Stamp now) {
@@ -139,7 +147,7 @@ bool Relay::may_yet_succeed(const Row& row, Code code, Stamp now) const {
     case Code::overloaded:
     case Code::unavailable: return true;
     // A signal may be ahead of its start, which is in this outbox or comes from elsewhere.
-    case Code::not_found: return row.created_at > now - options_.retention.count() || table_.holds_start_of(row.id);
+    case Code::not_found: return row.created_at > now - retention_.count() || table_.holds_start_of(row.id);
     default: return false;
   }
 }

@@ -6,13 +6,6 @@
 
 namespace skald::outbox {
 
-struct RelayOptions {
-  // How long a batch is kept from other relays. Too short a lease costs repeats, which are harmless.
-  Duration lease = std::chrono::seconds{5};
-  // The orchestrator's. Only for so long does it know a repeat for what it is.
-  Duration retention = std::chrono::hours{24};
-};
-
 struct Tally {
   std::size_t delivered = 0;
   std::size_t deferred = 0;
@@ -22,8 +15,9 @@ struct Tally {
 
 class Relay {
  public:
-  Relay(std::shared_ptr<Database> database, client::Exchange exchange, const RelayOptions& options)
-      : table_{std::move(database)}, exchange_{std::move(exchange)}, options_{options} {}
+  // A batch is kept from other relays for `lease`. Too short a one costs repeats, which are harmless.
+  Relay(std::shared_ptr<Database> database, client::Exchange exchange, Duration lease)
+      : table_{std::move(database)}, exchange_{std::move(exchange)}, lease_{lease} {}
 
   // Sends one batch, and says whether there was one. An error is the orchestrator's, and calls for a pause; a fault
   // of the database is thrown. Neither loses a row.
@@ -34,6 +28,7 @@ class Relay {
   // A request that is on its way, or nothing if the row has had its effect already.
   using Sending = Result<std::optional<client::Ref>>;
 
+  Result<> consult_orchestrator();
   std::vector<Result<>> deliver(const std::vector<Row>& rows, Stamp now);
   Sending send(const Row& row, Stamp now);
   Result<std::string> saga_first_sent_to(const Row& row);
@@ -42,7 +37,8 @@ class Relay {
 
   Table table_;
   client::Exchange exchange_;
-  RelayOptions options_;
+  Duration lease_;
+  Duration retention_{};  // The orchestrator's. Only for so long does it know a repeat for what it is.
   Tally tally_;
 };
 
