@@ -1,8 +1,8 @@
 #include <skald/worker.hpp>
 
 #include "common/flags.hpp"
-#include "common/log.hpp"
 #include "worker/dispatch/dispatcher.hpp"
+#include "worker/dispatch/log_report.hpp"
 
 namespace skald {
 namespace {
@@ -53,7 +53,7 @@ int v1::worker_main(int count, const char* const* arguments) {
     work(options);
     return EXIT_SUCCESS;
   } catch (const std::exception& problem) {
-    log::error("{}", problem.what());
+    worker::log_report(problem.what());
     return dynamic_cast<const std::invalid_argument*>(&problem) != nullptr ? wrong_usage : EXIT_FAILURE;
   }
 }

@@ -94,6 +94,16 @@ TEST_CASE("a wrong config file is refused with its line and cause") {
   }
 }
 
+TEST_CASE("a worker logs each fault of a config file on a line of its own") {
+  const TemporaryFolder folder;
+  write_file(folder / "http.yaml", "services:\n  a: {url: nowhere, handlers: {pay: /pay}}\n  b: {handlers: {}}\n");
+  const Finished worker = run({program("skald-worker"), "--connect", "ipc://" + (folder / "none").string(), "--plugin",
+                               plugin("http"), "--set", "http.config=" + (folder / "http.yaml").string()});
+  CHECK(worker.status == 1);
+  CHECK(std::ranges::count(worker.output, '\n') == 2);
+  CHECK_THAT(worker.output, Contains("http.yaml:2:") && Contains("http.yaml:3:") && !Contains("\\n"));
+}
+
 TEST_CASE("a refusal shows nothing from the environment") {
   const Variable secret{"SECRET", "Zq7Lw2 Xv9Rt4"};
   const std::string refusal = refusal_of(

@@ -4,6 +4,7 @@
 
 #include "common/log.hpp"
 #include "common/text.hpp"
+#include "worker/dispatch/log_report.hpp"
 
 namespace skald::worker {
 namespace {
@@ -109,7 +110,7 @@ void Crew::welcome(Post& post, Instant now) {
 
 void Crew::failed_to_start(Post& post, const std::string& why, Instant now) {
   if (handlers_.empty()) throw std::runtime_error{why};
-  log::error("cannot start a pool: {}", why);
+  log_report("cannot start a pool: " + why);
   post = {.vacant_until = now + start_pause};
   if (&post != &shared()) {
     for (Job* job : std::exchange(backlog_.suspects(), {})) {
