@@ -162,6 +162,20 @@ TEST_CASE("by default only a certain refusal is failed") {
   CHECK(http.call("pay", with_code(307)).message == "shop answered 307; redirects are not followed");
 }
 
+TEST_CASE("422 is no certain refusal of a request that changes between attempts") {
+  const Service service;
+  const Loaded http{shop_at(service.url(), R"(
+      path: '/status/${input}?callback=${token}',
+      body: {path: '/status/${input}', body: {callbacks: ['https://us/${ token }']}},
+      steady: {path: '/status/${input}', body: {key: '${key}', text: '$${token}'}},
+      known: {path: '/status/${input}', body: '${token}', statuses: {422: failed}})")};
+  for (const char* handler : {"path", "body"}) {
+    CHECK(http.call(handler, with_code(422)).status == "error");
+    CHECK(http.call(handler, with_code(402)).status == "failed");
+  }
+  for (const char* handler : {"steady", "known"}) CHECK(http.call(handler, with_code(422)).status == "failed");
+}
+
 TEST_CASE("a handler's statuses are laid over its service's") {
   const Service service;
   const Loaded http{shop_at(service.url(), R"(

@@ -117,13 +117,17 @@ class ConfigReader {
     route.options = read_options(fields, std::move(route.options), config_.secrets);
     route.method = fields.read(fields.find("method"), method_in).value_or(route.method);
     if (const Yaml* path = fields.find("path")) faults_.check([&] { read_path(*path, route); });
-    if (const Yaml* body = fields.find("body")) route.body = value_pattern(*body, config_.secrets);
+    if (const Yaml* body = fields.find("body")) {
+      route.body = value_pattern(*body, config_.secrets);
+      route.varies = route.varies || holds_token(*body, config_.secrets);
+    }
     if (route.body && route.method == "GET") fields.fault("body", "a GET has no 'body'; put the data in its 'path'");
   }
 
   // The first character, which is fixed, ends the host.
   void read_path(const Yaml& value, Route& route) {
     route.path = {value, "path", config_.secrets};
+    route.varies = route.path.holds_token();
     if (value.text()->find_first_of("/?") != 0) {
       reject(value.at, "a path begins with '/' or '?', and follows the service's 'url'");
     }

@@ -37,8 +37,9 @@ struct Route {
   Service service;
   Options options;
   std::string method = "POST";
-  TextPattern path;   // Empty, or begins with a fixed '/' or '?'.
-  ValuePattern body;  // Empty for the usual one.
+  TextPattern path;     // Empty, or begins with a fixed '/' or '?'.
+  ValuePattern body;    // Empty for the usual one.
+  bool varies = false;  // Whether its path or body differs from one attempt to the next.
 };
 
 struct Config {

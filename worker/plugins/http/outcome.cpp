@@ -8,19 +8,21 @@ namespace {
 
 // `failed` promises that nothing has taken effect under this key, in any attempt. Most of 4xx cannot: a gateway or a
 // router gives them without asking the service. Even 400 is what a server says to plain HTTP on its TLS port.
-Status usual_status(int code, Phase phase) {
+// And 422 is the standard answer to a known Idempotency-Key that comes with another request than before.
+Status usual_status(int code, const Route& route, Phase phase) {
   const bool success = code / 100 == 2;
   if (phase == Phase::notify) return success ? Status::ok : Status::error;  // To accept a webhook is all that is asked.
   if (code == 202) return Status::pending;
-  if (code == 402 || code == 422) return Status::failed;
+  if (code == 402 || (code == 422 && !route.varies)) return Status::failed;
   return success ? Status::ok : Status::error;
 }
 
-Status status_for(int code, const Options& options, Phase phase) {
+Status status_for(int code, const Route& route, Phase phase) {
+  const Options& options = route.options;
   for (const std::string& key : {std::to_string(code), fmt::format("{}xx", code / 100)}) {
     if (const auto found = options.statuses.find(key); found != options.statuses.end()) return found->second;
   }
-  return usual_status(code, phase);
+  return usual_status(code, route, phase);
 }
 
 // The action took effect whatever its body is, so a bad one is reported in the output, where the history keeps it.
@@ -48,7 +50,7 @@ Outcome outcome_of(const Response& response, const Route& route, Phase phase, co
   if (response.status == 0) {
     return error(fmt::format("{} did not answer: {}", route.service.name, secrets.masked(response.trouble)));
   }
-  const Status status = status_for(response.status, route.options, phase);
+  const Status status = status_for(response.status, route, phase);
   if (status == Status::ok) return phase == Phase::action ? success(response, secrets) : ok();
   if (status == Status::pending) return pending();
   const std::string account = account_of(response, route, secrets);

@@ -85,6 +85,8 @@ std::string Reference::text(const Command& command) const {
   throw Unfit{fmt::format("{} is {}; it must be text, an integer or a boolean", shown_, describe(value.type()))};
 }
 
+bool Reference::is_token() const { return root_members.at(root_) == &skald_command::token; }
+
 TextPattern::TextPattern(const yaml::Yaml& value, std::string_view key, Secrets& secrets) {
   constexpr std::string_view variable = "env.";
   for (std::string_view rest = yaml::require_text(value, key); !rest.empty();) {
@@ -132,6 +134,19 @@ const Reference* TextPattern::first_reference() const {
     if (const auto* reference = std::get_if<Reference>(&part)) return reference;
   }
   return nullptr;
+}
+
+bool TextPattern::holds_token() const {
+  return std::ranges::any_of(parts_, [](const auto& part) {
+    const auto* reference = std::get_if<Reference>(&part);
+    return reference != nullptr && reference->is_token();
+  });
+}
+
+bool holds_token(const yaml::Yaml& value, Secrets& secrets) {
+  if (value.text()) return TextPattern{value, "body", secrets}.holds_token();
+  return std::ranges::any_of(value.elements, [&](const auto& element) { return holds_token(*element, secrets); }) ||
+         std::ranges::any_of(value.entries, [&](const auto& entry) { return holds_token(*entry.value, secrets); });
 }
 
 ValuePattern value_pattern(const yaml::Yaml& value, Secrets& secrets) {

@@ -30,6 +30,8 @@ class Reference {
   void write(Writer out, const Command& command) const;
   // Throws Unfit unless it is text, an integer or a boolean.
   [[nodiscard]] std::string text(const Command& command) const;
+  // The only one whose value differs between attempts at an action.
+  [[nodiscard]] bool is_token() const;
   // As it was written, for messages.
   [[nodiscard]] const std::string& shown() const { return shown_; }
 
@@ -52,6 +54,7 @@ class TextPattern {
   // The text with its references left out.
   [[nodiscard]] std::string fixed() const;
   [[nodiscard]] const Reference* first_reference() const;
+  [[nodiscard]] bool holds_token() const;
   [[nodiscard]] bool is_one_reference() const { return parts_.size() == 1 && first_reference() != nullptr; }
 
  private:
@@ -61,5 +64,7 @@ class TextPattern {
 // Writes a value of any shape. Text that is just one reference keeps that value's type.
 using ValuePattern = std::function<void(Writer, const Command&)>;
 ValuePattern value_pattern(const yaml::Yaml& value, Secrets& secrets);
+// Of a value that value_pattern() has accepted.
+bool holds_token(const yaml::Yaml& value, Secrets& secrets);
 
 }  // namespace skald::http
