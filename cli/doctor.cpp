@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "cli/command.hpp"
+#include "cli/pages.hpp"
 #include "cli/table.hpp"
 #include "cli/words.hpp"
 #include "orchestrator/store/settings.hpp"
@@ -109,7 +110,7 @@ class Examination {
       note(Grade::warning, "breakers", fmt::format("the breaker of {} is {}", handler.handler, *handler.breaker));
     }
     note(missing.empty() ? Grade::ok : Grade::failed, "handlers",
-         missing.empty() ? fmt::format("every handler is offered, by {}", counted(stats.workers.size(), "worker"))
+         missing.empty() ? fmt::format("every handler is offered, by {}", counted(workers_in(stats).size(), "worker"))
                          : fmt::format("no worker offers {}", fmt::join(missing, ", ")));
   }
 

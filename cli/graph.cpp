@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bitset>
 #include <set>
 
 #include <fmt/format.h>
@@ -65,12 +66,13 @@ class Painter {
  public:
   explicit Painter(const definition::Definition& definition) : steps_{definition.steps}, behind_(steps_.size()) {
     picture.nodes.push_back({"begin", &start_look, {definition.name}});
+    for (const StepIndex index : definition.order) behind_[index] = look_behind(steps_[index]);
     for (const StepIndex index : definition.order) {
-      behind_[index] = look_behind(steps_[index]);
       draw_forward(index);
       draw_backward(index);
     }
     picture.nodes.push_back({"completed", &completed_look, {"completed"}});
+    draw_rollback();
     draw_if_reached("compensated", compensated_look);
     draw_if_reached("stuck", stuck_look);
   }
@@ -80,19 +82,21 @@ class Painter {
  private:
   // What has happened by the time a step begins.
   struct Behind {
+    std::bitset<limits::steps> steps;
     std::set<StepIndex> to_undo;  // The nearest steps that have a compensation.
     bool surely_past_return = false;
     bool perhaps_past_return = false;
   };
 
   static std::string step_id(StepIndex index) { return fmt::format("step{}", index); }
-  static std::string undo_id(StepIndex index) { return fmt::format("undo{}", index); }
+  static std::string undo_id(std::size_t index) { return fmt::format("undo{}", index); }
 
   [[nodiscard]] Behind look_behind(const Step& step) const {
     Behind behind;
     for (const StepIndex index : step.after) {
       const Step& before = steps_[index];
       const Behind& further = behind_[index];
+      (behind.steps |= further.steps).set(index);
       if (before.compensation.empty()) behind.to_undo.insert(further.to_undo.begin(), further.to_undo.end());
       if (!before.compensation.empty()) behind.to_undo.insert(index);
       behind.surely_past_return |= further.surely_past_return || (before.irreversible() && !before.when);
@@ -121,10 +125,37 @@ class Painter {
     if (can_fail && behind.perhaps_past_return) picture.edges.push_back({step_id(index), "stuck", true, true});
     if (!step.compensation.empty()) {
       picture.nodes.push_back({undo_id(index), &undo_look, {"undo " + step.name, step.compensation}});
-      if (can_fail) picture.edges.push_back({step_id(index), undo_id(index), true, true});
       lead_back(undo_id(index), behind, false);
-    } else if (can_fail && !behind.surely_past_return && (step.pivot || !step.irreversible())) {
+    }
+    if (!can_fail || behind.surely_past_return || (step.irreversible() && !step.pivot)) return;
+    if (runs_beside_work_to_undo(index)) {
+      picture.edges.push_back({step_id(index), "rollback", true, true});
+    } else if (!step.compensation.empty()) {
+      picture.edges.push_back({step_id(index), undo_id(index), true, true});
+    } else {
       lead_back(step_id(index), behind, true);
+    }
+  }
+
+  [[nodiscard]] bool runs_beside_work_to_undo(StepIndex index) const {
+    for (std::size_t other = 0; other < steps_.size(); ++other) {
+      const bool ordered = other == index || behind_[index].steps[other] || behind_[other].steps[index];
+      if (!ordered && !steps_[other].compensation.empty()) return true;
+    }
+    return false;
+  }
+
+  // A failure on one branch undoes the others too, however far they have come.
+  void draw_rollback() {
+    if (std::ranges::count(picture.edges, "rollback", &Picture::Edge::to) == 0) return;
+    picture.nodes.push_back({"rollback", &start_look, {"undo whatever has run"}});
+    std::bitset<limits::steps> undone_later;
+    for (std::size_t index = 0; index < steps_.size(); ++index) {
+      if (!steps_[index].compensation.empty()) undone_later |= behind_[index].steps;
+    }
+    for (std::size_t index = 0; index < steps_.size(); ++index) {
+      if (steps_[index].compensation.empty() || undone_later[index]) continue;
+      picture.edges.push_back({"rollback", undo_id(index), true});
     }
   }
 

@@ -16,6 +16,8 @@ std::string status_page(const SagaStatus& status, std::size_t events);
 std::string timeline(const SagaStatus& status, std::size_t events = SIZE_MAX, std::string_view indent = {});
 std::string list_page(std::span<const Summary> sagas);
 
+// The orchestrator tells of connections, and one worker may have several.
+std::vector<Stats::Worker> workers_in(const Stats& stats);
 // With `earlier` figures, it shows rates too.
 std::string stats_page(const Stats& stats, const Stats* earlier = nullptr);
 std::string workers_page(const Stats& stats);

@@ -67,8 +67,11 @@ std::string subject_of(const HistoryEvent& event) {
 std::string detail_of(const HistoryEvent& event, Time start) {
   std::vector<std::string> parts;
   if (event.attempt > 1U || (event.attempt && event.due)) parts.push_back(fmt::format("attempt {}", *event.attempt));
-  for (const auto& part : {event.name, event.status, event.state, event.code, event.message}) {
-    if (part && !part->empty() && part != event.event) parts.push_back(*part);
+  const bool code_says_more =
+      event.code != event.event && !event.message.value_or("").starts_with(event.code.value_or(""));
+  for (const auto& part :
+       {event.name, event.status, event.state, code_says_more ? event.code : std::nullopt, event.message}) {
+    if (part && !part->empty()) parts.push_back(*part);
   }
   if (event.due) parts.push_back("due at " + seconds_after(start, *event.due));
   return fmt::format("{}", fmt::join(parts, ", "));

@@ -98,7 +98,7 @@ class StartAll final : public Subcommand {
   }
 
   Result<> run(Context& context) override {
-    const Result<> done = start_lines(context);
+    Result<> done = start_lines(context);
     progress_.clear();
     if (done || started_ + existing_ + refused_ > 0) {
       context.output.say(tally() + ".", fields("started", started_, "existing", existing_, "refused", refused_));

@@ -39,7 +39,7 @@ Cell hindrance_of(const Stats::Handler& handler) {
 std::string workers_of(const Stats& stats) {
   if (stats.workers.empty()) return paragraph("No worker is connected.", Tint::warning);
   Table table{"WORKER", "CONNECTED", "HOLDING", "CAPACITY", "HANDLERS"};
-  for (const Stats::Worker& worker : stats.workers) {
+  for (const Stats::Worker& worker : workers_in(stats)) {
     table.add({worker.name.value_or("(no name)"), moment(worker.since), Cell::count(worker.holding),
                Cell::count(worker.capacity), commas(worker.handlers)});
   }
@@ -59,15 +59,37 @@ std::string handlers_of(const Stats& stats) {
 
 std::string locks_of(const Stats& stats) {
   if (stats.locks.empty()) return "";
+  constexpr std::size_t uncontended_shown = 10;
   Table table{"LOCK", "WAITING", "HOLDER"};
+  std::size_t shown = 0;
   for (const Stats::Lock& lock : stats.locks) {
+    if (lock.waiting == 0 && shown >= uncontended_shown) break;
     table.add({lock.name, Cell::count(lock.waiting, Tint::warning), lock.holder});
+    ++shown;
   }
-  const std::size_t more = stats.locks_held - stats.locks.size();
+  const std::size_t more = stats.locks_held - shown;
   return "\n" + table.lines() + (more == 0 ? "" : paragraph(fmt::format("and {} more", more), Tint::faint));
 }
 
 }  // namespace
+
+std::vector<Stats::Worker> workers_in(const Stats& stats) {
+  std::vector<Stats::Worker> workers;
+  std::map<std::string_view, std::size_t> places;
+  for (const Stats::Worker& connection : stats.workers) {
+    const std::size_t place =
+        connection.name ? places.try_emplace(*connection.name, workers.size()).first->second : workers.size();
+    if (place == workers.size()) workers.push_back({.name = connection.name, .since = connection.since});
+    Stats::Worker& worker = workers[place];
+    worker.since = std::min(worker.since, connection.since);
+    worker.capacity += connection.capacity;
+    worker.holding += connection.holding;
+    for (const std::string& handler : connection.handlers) {
+      if (std::ranges::count(worker.handlers, handler) == 0) worker.handlers.push_back(handler);
+    }
+  }
+  return workers;
+}
 
 std::string stats_page(const Stats& stats, const Stats* earlier) {
   Table sagas{"SAGA", "RUNNING", "COMPENSATING", "STUCK", "COMPLETED", "COMPENSATED"};
@@ -77,7 +99,7 @@ std::string stats_page(const Stats& stats, const Stats* earlier) {
   }
   Table rest;
   if (earlier != nullptr) rest.add_if_set("per second", rates_of(stats, *earlier));
-  rest.add_if_set("workers", std::to_string(stats.workers.size()));
+  rest.add_if_set("workers", std::to_string(workers_in(stats).size()));
   rest.add_if_set("memory", share_of(stats.memory.used, stats.memory.limit));
   if (const auto& oldest = stats.oldest) {
     rest.add_if_set("oldest", fmt::format("{}, started {}", oldest->id, moment(oldest->started_at)));

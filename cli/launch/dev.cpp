@@ -26,6 +26,14 @@ void print_line(std::string_view source, std::string_view text, Tint tint = Tint
   std::fflush(stdout);
 }
 
+// The programs then die with us.
+void let_interrupts_kill() {
+  sigset_t interrupt;
+  sigemptyset(&interrupt);
+  sigaddset(&interrupt, SIGINT);
+  pthread_sigmask(SIG_UNBLOCK, &interrupt, nullptr);
+}
+
 // The logs of several programs, as one.
 class Logs {
  public:
@@ -87,7 +95,8 @@ class Workbench {
       logs_.follow(orchestrator_name, launcher_.programs().log_of(orchestrator_name));
       return Client::connect({launcher_.endpoint(), 1s, 1s}).and_then([&](Client client) { return serve(client); });
     });
-    if (stopping_) print_line("dev", "stopping");
+    if (stopping_) print_line("dev", "stopping; Ctrl-C again kills");
+    let_interrupts_kill();
     launcher_.stop_in_order(launcher_.started());
     logs_.print_news();
     return stopping_ ? Result<>{} : ran;

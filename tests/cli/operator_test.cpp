@@ -164,6 +164,10 @@ TEST_CASE_METHOD(Alone, "a graph shows where each failure leads, and names stay 
                                          Contains("step3 -.->|fails| stuck\n") && !Contains("step3 -.->|fails| undo") &&
                                          Contains("#34;#60;b#62;"));
   CHECK_THAT(skald({"graph", saga, "--format", "dot"}), Contains(R"(\"<b>\\\\N&amp;lt;\")"));
+  write_file(
+      saga,
+      "{saga: a, steps: [{name: a, action: a, compensation: b}, {name: c, action: c, read_only: true, after: []}]}");
+  CHECK_THAT(skald({"graph", saga}), Contains("step1 -.->|fails| rollback\n") && Contains("rollback -.-> undo0\n"));
 }
 
 TEST_CASE_METHOD(Alone, "completion offers the declared commands, flags and choices") {
