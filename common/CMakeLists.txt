@@ -8,6 +8,12 @@ target_link_libraries(skald_common
   PUBLIC fmt::fmt tl::expected Threads::Threads
   PRIVATE msgpackc-cxx spdlog::spdlog PkgConfig::zmq PkgConfig::sodium)
 
+# Typed data and outcomes, which plugins and clients share.
+add_library(skald_data STATIC data.cpp)
+target_include_directories(skald_data PUBLIC include)
+target_compile_features(skald_data PUBLIC cxx_std_20)
+target_link_libraries(skald_data PRIVATE skald_common)
+
 find_package(CLI11 REQUIRED)
 pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-0.1)
 add_library(skald_flags STATIC flags.cpp flags_file.cpp)

@@ -1,8 +1,8 @@
 # What skald/plugin.hpp needs.
-add_library(skald_plugin STATIC plugin/data.cpp plugin/plugin.cpp)
+add_library(skald_plugin STATIC plugin/plugin.cpp)
 target_include_directories(skald_plugin PUBLIC include)
 target_compile_features(skald_plugin PUBLIC cxx_std_20)
-target_link_libraries(skald_plugin PRIVATE skald_common)
+target_link_libraries(skald_plugin PUBLIC skald_data PRIVATE skald_common)
 
 # skald_plugin(NAME SOURCE... [LIBRARIES TARGET...]) adds the target NAME_plugin, which builds plugins/NAME.so.
 function(skald_plugin name)

@@ -23,10 +23,10 @@ SKALD_BUILD='@build@'
 # With these the C++ starter compiles its one file against the libraries that are built already.
 file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/starter/plugin.flags CONTENT "\
 -std=c++20 -shared -fPIC -fvisibility=hidden $<$<BOOL:${SKALD_SANITIZE}>:-fsanitize=${sanitizers}>
-\"-I${PROJECT_SOURCE_DIR}/worker/include\"
+\"-I${PROJECT_SOURCE_DIR}/worker/include\" \"-I${PROJECT_SOURCE_DIR}/common/include\"
 \"-Wl,--version-script=${PROJECT_SOURCE_DIR}/worker/plugin/exports.map\"
 \"$<TARGET_FILE:skald_sqlite>\" \"$<TARGET_FILE:skald_barrier>\"
-\"$<TARGET_FILE:skald_plugin>\" \"$<TARGET_FILE:skald_common>\"
+\"$<TARGET_FILE:skald_plugin>\" \"$<TARGET_FILE:skald_data>\" \"$<TARGET_FILE:skald_common>\"
 -lsqlite3 -lfmt
 ")
 

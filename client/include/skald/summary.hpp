@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include <skald/plugin.hpp>
+#include <skald/outcome.hpp>
 
 #include "common/names.hpp"
 #include "common/time.hpp"

@@ -12,6 +12,7 @@
 #include <functional>
 
 #include <skald/data.hpp>
+#include <skald/outcome.hpp>
 #include <skald/plugin.h>
 
 // Begins a function that registers handlers; there may be several. If it throws, the worker does not start.
@@ -25,34 +26,10 @@
 namespace skald {
 inline namespace v1 {
 
-enum class Phase : std::uint8_t { action = SKALD_ACTION, compensation = SKALD_COMPENSATION, notify = SKALD_NOTIFY };
-enum class Status : std::uint8_t { ok = SKALD_OK, failed = SKALD_FAILED, error = SKALD_ERROR, pending = SKALD_PENDING };
-
-struct [[nodiscard]] Outcome {
-  Status status = Status::ok;
-  std::string output;  // msgpack, or empty.
-  std::string message;
-};
-
-inline Outcome ok() { return {}; }
-template <typename T>
-Outcome ok(const T& output) {
-  return {Status::ok, encode(output), {}};
-}
-// A refusal: nothing under this key has taken effect, or will. It is not retried.
-inline Outcome failed(std::string message) { return {Status::failed, {}, std::move(message)}; }
-// A passing fault, or an unknown effect. It is retried. To throw means the same.
-inline Outcome error(std::string message) { return {Status::error, {}, std::move(message)}; }
-// Accepted: the real answer comes through Command::later().
-inline Outcome pending() { return {Status::pending, {}, {}}; }
-
-// What began a rollback.
-struct Cause {
-  std::string code;
-  std::string message;
-  std::optional<std::string> step;
-  SKALD_FIELDS(code, message, step)
-};
+static_assert(Phase(SKALD_ACTION) == Phase::action && Phase(SKALD_COMPENSATION) == Phase::compensation &&
+              Phase(SKALD_NOTIFY) == Phase::notify);
+static_assert(Status(SKALD_OK) == Status::ok && Status(SKALD_FAILED) == Status::failed &&
+              Status(SKALD_ERROR) == Status::error && Status(SKALD_PENDING) == Status::pending);
 
 // The means to answer a pending command. Copy it freely, and use it on any thread while the worker lasts.
 class Later {
