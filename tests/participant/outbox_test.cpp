@@ -118,8 +118,8 @@ TEST_CASE("a bad row stays, with its error, and blocks no other") {
 
 TEST_CASE("a row that its database's encoding cannot convey blocks no other") {
   const auto [encoding, values] = GENERATE(table<std::string, std::string>({
-      {"SQL_ASCII", R"(E'bad\xff', E'"\xff"', NULL)"},
-      {"LATIN1", R"('bad', NULL, '{"\u20ac": 1}')"},  // The error quotes the key.
+      {"SQL_ASCII", R"(E'bad\xff', E'"\xff"')"},
+      {"LATIN1", R"('bad', '{"\u20ac": 1, "\u20ac": 2}')"},  // The error quotes the key.
   }));
   Service service{"postgres"};
   service.database->peek([name = encoding](Transaction& sql) {
@@ -128,7 +128,7 @@ TEST_CASE("a row that its database's encoding cannot convey blocks no other") {
   service.name += "&dbname=" + encoding;
   service.database = service.open();
   const Outbox created{service.database};
-  service.execute("INSERT INTO skald_outbox (name, id, payload, meta) VALUES ('gate', " + values + ")");
+  service.execute("INSERT INTO skald_outbox (name, id, payload) VALUES ('gate', " + values + ")");
   service.add("start", "gate", "good", R"("café")");
 
   CHECK_THAT(service.flush(), Contains("Delivered 1, deferred 0, parked 1."));
