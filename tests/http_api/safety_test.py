@@ -108,7 +108,9 @@ class Bounds(Case):
     def test_connections(self):
         server = Server(self, "--http-connections", "2")
         feed, _ = server.watch(), server.send("")
-        self.assert_refused(server.ask("GET", "/healthz"), 429, "overloaded", "--http-connections")
+        refusal = server.ask("GET", "/healthz")
+        self.assert_refused(refusal, 429, "overloaded", "--http-connections")
+        self.assertEqual(refusal.headers["Retry-After"], "1")
         feed.close()
         eventually(lambda: server.ask("GET", "/healthz").status == 200)
 
@@ -150,5 +152,5 @@ class Readiness(Case):
     def assert_not_ready(self, server):
         self.assertEqual(server.get("/healthz"), "alive\n")
         self.assert_refused(server.ask("GET", "/readyz"), 503, "unavailable")
-        self.assertEqual(server.ask("GET", "/v1/sagas").headers["Retry-After"], "1")
+        self.assertIsNone(server.ask("POST", "/v1/sagas", {"saga": "waiter"}).headers["Retry-After"])
         self.assertEqual(server.metric('skald_serving{skald_namespace="default"}'), 0)

@@ -51,7 +51,8 @@ Response error_response(const Error& error, unsigned status) {
   MapWriter{MapWriter{body}.key("error")}.field("code", name_of(error.code)).field("message", error.message);
   Response response = json_response(Value::trusted(body));
   response.status = status != 0 ? status : status_of(error.code);
-  if (error.code == Code::overloaded || error.code == Code::unavailable) response.headers = {{"Retry-After", "1"}};
+  // Not for `unavailable`: some clients repeat by themselves on this header, and a start with no id would run twice.
+  if (error.code == Code::overloaded) response.headers = {{"Retry-After", "1"}};
   return response;
 }
 
