@@ -1,9 +1,12 @@
 // One handler's connection. Capacity belongs to a connection, so with one each, a slow handler holds up no other.
+import { hostname } from "node:os";
+
 import { Command, type CommandFields, type Handler, type Later, Lease } from "./command.js";
 import { Exchange, type Message, type Policy, TICK } from "./exchange.js";
 import { type Outcome, checked, error, outcomeFields } from "./outcome.js";
 import { Pace } from "./pace.js";
 
+const WORKER_NAME = `${hostname()}:${String(process.pid)}`;
 const HELLO_PERIOD = 1000;
 // An orchestrator that is back waits two seconds for `holding`, and for the outcomes that it missed.
 const RETRY_PERIOD = 250;
@@ -101,7 +104,8 @@ export class Line {
   #sayHello(): void {
     const said = performance.now();
     this.#helloDue = said + HELLO_PERIOD;
-    const hello = { op: "hello", handlers: [this.#name], capacity: this.#capacity, holding: [...this.#held.keys()] };
+    const holding = [...this.#held.keys()];
+    const hello = { op: "hello", name: WORKER_NAME, handlers: [this.#name], capacity: this.#capacity, holding };
     this.#exchange.post(hello, ONCE, (reply) => this.#greeted(said, reply));
   }
 

@@ -1,5 +1,7 @@
 """One handler's connection. Capacity belongs to a connection, so with one each, a slow handler holds up no other."""
 import math
+import os
+import socket
 import time
 from collections import deque
 from collections.abc import Callable
@@ -100,6 +102,7 @@ class Line:
         said = time.monotonic()
         self._hello_due = said + _HELLO_PERIOD
         hello = {"op": "hello", "handlers": [self._name], "capacity": self._capacity, "holding": list(self._held)}
+        hello["name"] = f"{socket.gethostname()}:{os.getpid()}"
         self._exchange.post(hello, _ONCE, lambda reply: self._greeted(said, reply))
 
     def _greeted(self, said: float, reply: Message) -> None:
