@@ -88,8 +88,10 @@ TEST_CASE("while Redis is frozen nothing leaves and clients are turned away; aft
 
   redis.signal(SIGCONT);
   CHECK(client.receive()["state"] == "running");
-  CHECK(worker.receive().verdict() == "ok");
-  CHECK(worker.receive()["handler"] == "payment.charge");
+  Message receipt = worker.receive(), command = worker.receive();
+  if (receipt["op"] == "command") std::swap(receipt, command);
+  CHECK(receipt.verdict() == "ok");
+  CHECK(command["handler"] == "payment.charge");
 
   redis.signal(SIGSTOP);
   orchestrator.process().signal(SIGTERM);
