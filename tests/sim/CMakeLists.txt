@@ -5,5 +5,5 @@ set_target_properties(skald-sim PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BI
 target_link_libraries(skald-sim PRIVATE skald_flags skald_json skald_memory_store)
 
 add_dependencies(tests skald-sim)
-add_test(NAME sim COMMAND skald-sim --seeds 400)
+add_test(NAME sim COMMAND skald-sim --seeds $<IF:$<BOOL:${SKALD_SANITIZE}>,64,400>)
 set_tests_properties(sim PROPERTIES TIMEOUT 600)

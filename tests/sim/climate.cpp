@@ -30,7 +30,8 @@ Climate::Climate(Dice& dice) {
             .release = odds(12),
             .stubborn = odds(1.5),
             .meddle = odds(45),
-            .relapse = odds(50)};
+            .relapse = odds(50),
+            .absence = odds(40)};
   refuse = odds(25);
   careless = odds(40);
   oversize = odds(3);
@@ -57,7 +58,8 @@ Climate::Climate(Dice& dice) {
             .defer = odds(50),
             .release = odds(30),
             .meddle = 60,
-            .relapse = 70};
+            .relapse = 70,
+            .absence = 50};
   refuse = dice.one_of({2.0, 30.0});
   storm = 6s;
   cramped = false;

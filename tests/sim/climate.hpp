@@ -28,6 +28,7 @@ struct Climate {
     double stubborn = 0;                                 // Of a key: it errs scores of times.
     double meddle = 0;                                   // Of a saga, three times over: an operator steps in.
     double relapse = 0;                                  // Of a restart: another crash soon follows.
+    double absence = 0;                                  // Of a closed connection: its party is slow to come back.
   } faults;
 
   // Odds, in percent, that outlast the healing, because a participant stays true to itself.

@@ -24,16 +24,16 @@ class Connection final : public scheduler::Peer {
   // The scheduler owes it no reply, and holds no memory on its behalf.
   [[nodiscard]] bool square() const { return requests_ == 0 && replies_ == 0; }
 
-  void send(Value message, std::uint32_t /*slot*/) override {
+  void send(Value message, std::uint32_t slot) override {
     if (tap_ == nullptr) return;
     const std::string_view op = text_of(message["op"]);
     if (std::exchange(releasing_, false)) {
-      *held_.front() = message.bytes();
+      tap_->left(held_.front(), message, slot);
       held_.pop_front();
-    } else if (op == "command") {
-      if (!severed_) tap_->sent(id_, message);
-    } else if (message.find("state")) {
-      tap_->note("a summary left at once", [](Ledger&) { check(false, "rule 1: a summary waits for its commit"); });
+    } else if (op != "command") {
+      tap_->left(nullptr, message, slot);
+    } else if (!severed_) {
+      tap_->sent(id_, message);
     }
     closed_ = severed_;
     if (severed_) ++unsent_;
@@ -50,14 +50,14 @@ class Connection final : public scheduler::Peer {
   void charge_replies(std::ptrdiff_t bytes) override {
     replies_ += bytes;
     releasing_ = bytes < 0;
-    if (tap_ != nullptr && bytes > 0) held_.push_back(&tap_->hold(id_));
+    if (tap_ != nullptr && bytes > 0) held_.push_back(tap_->hold(id_));
   }
 
  private:
   Tap* tap_;
   ConnectionId id_;
   Receiver receiver_;
-  std::deque<std::string*> held_;
+  std::deque<Tap::Entry*> held_;
   std::ptrdiff_t requests_ = 0, replies_ = 0;
   std::size_t unsent_ = 0;
   bool releasing_ = false, severed_ = false, closed_ = false;

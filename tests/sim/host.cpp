@@ -30,7 +30,8 @@ void Host::disconnect(Connection& connection) {
 
 void Host::receive(const std::shared_ptr<Connection>& from, Request& request) {
   post([this, from, &request](Scheduler&) {
-    if (!from->severed()) hand_in(from, request);
+    if (from->severed()) return;
+    awaiting_fetch_.contains(text_of(request.message()["id"])) ? receive(from, request) : hand_in(from, request);
   });
 }
 
@@ -44,7 +45,23 @@ void Host::hand_in(const std::shared_ptr<Connection>& from, Request& request) {
   }
   request.first_heard = std::min(request.first_heard, world_.now());
   if (scheduler::from_worker(operation)) world_.tap.heard(from->id(), request);
-  scheduler_->handle({std::move(operation), {from, 0, message.ref}, nullptr, request.bytes.size()});
+  Tap::ReportNumber report = 0;
+  std::shared_ptr<const void> storage;
+  if (std::holds_alternative<scheduler::op::Report>(operation)) {
+    report = world_.tap.number(from->id(), request);
+    storage = watch(report, text_of(request.message()["id"]));
+  }
+  scheduler_->handle({std::move(operation), {from, report, message.ref}, std::move(storage), request.bytes.size()});
+}
+
+// The scheduler lets go of a report's bytes when it has applied it. So that this tells the exact moment, nothing else
+// about the saga is handed in behind a report that waits for a fetch.
+std::shared_ptr<const void> Host::watch(Tap::ReportNumber report, std::string_view id) {
+  awaiting_fetch_.insert(id);
+  return {nullptr, [this, report, id](const void*) {
+            awaiting_fetch_.erase(id);
+            world_.tap.applied(report);
+          }};
 }
 
 void Host::post(SlowStore::Input input) {
@@ -79,7 +96,7 @@ void Host::turn() {
   world_.tap.next_input();
   scheduler.expired(agenda_.take_due(now - lag, SIZE_MAX));
   scheduler.end_turn();
-  world_.tap.drain(false);
+  world_.tap.end_turn(store_.last_batch());
 
   if (scheduler.has_work()) wake(1ms);
   if (agenda_.next() != never) wake(agenda_.next() + lag - now);
@@ -97,20 +114,17 @@ void Host::in_this_life(Duration delay, std::function<void()> event) {
 void Host::crash() {
   if (!up()) return;
   for (const auto& connection : connections_) connection->sever();
-  // The replies to what was stored reach nobody, but they tell the tap which requests have counted.
-  if (const std::optional<std::uint64_t> unreported = store_.abandon()) {
-    world_.sights.add(Sight::crash_after_commit);
-    world_.tap.next_input();
-    scheduler_->committed(*unreported);
-  }
+  // What the scheduler still says reaches nobody, but it tells the tap what has counted, and with what result.
+  world_.tap.next_input();
+  world_.tap.begin_crash(store_.cut_off(*scheduler_));
+  store_.play_out(*scheduler_);
   for (const auto& connection : std::exchange(connections_, {})) connection->forsake();
   scheduler_.reset();
   inputs_.clear();
   agenda_ = {};
   next_turn_ = never;
   ++life_;
-  world_.tap.note("the orchestrator crashes", [](Ledger& ledger) { ledger.crashed(); });
-  world_.tap.drain(true);
+  world_.tap.end_crash();
   world_.timeline.after(1ms + world_.dice.soon(3s), [this] { restart(); });
 }
 

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 
 #include "tests/sim/connection.hpp"
 #include "tests/sim/slow_store.hpp"
@@ -42,6 +43,7 @@ class Host final : private scheduler::Timers {
   void wake(Duration delay);
   void turn();
   void hand_in(const std::shared_ptr<Connection>& from, Request& request);
+  std::shared_ptr<const void> watch(Tap::ReportNumber report, std::string_view id);
   // Does it after `delay`, unless there has been a crash by then.
   void in_this_life(Duration delay, std::function<void()> event);
 
@@ -51,6 +53,7 @@ class Host final : private scheduler::Timers {
   Request& subscription_;
   std::vector<std::shared_ptr<Connection>> connections_;
   std::vector<SlowStore::Input> inputs_;
+  std::set<std::string_view> awaiting_fetch_;  // The ids of reports that have not been applied.
   std::optional<scheduler::Scheduler> scheduler_;
 
   Time next_turn_ = never;

@@ -66,6 +66,7 @@ void Ledger::replied(ConnectionId from, const Request& request, Value reply, Val
 void Ledger::reported(ConnectionId from, Value report, std::string_view refusal) {
   Sending& sending = sending_for(report["token"]);
   Account& account = *sending.account;
+  if (refusal == "unavailable") return;
   if (refusal == "not_found") return check(perhaps_expired(account), "rule 9: a token is valid across restarts");
   std::optional<Breaker>& breaker = tenure_->breakers.at(sending.handler);
   const std::string_view op = text_of(report["op"]);

@@ -11,6 +11,7 @@ namespace skald::sim {
 struct Party {
   std::function<void(Value command)> on_command;
   std::shared_ptr<Connection> connection;
+  Time away_until;  // What it sends meanwhile is queued.
   bool gone = false;
 };
 
@@ -53,9 +54,15 @@ class Network {
 
   // What was on its way to a closed connection may still come through the next, as from a DEALER's queue.
   void arrive(Party& from, Request& request, Request* second) {
-    if (!host_.up()) return;
-    if (!from.connection || from.connection->severed()) {
-      if (from.gone) return;
+    if (from.connection && from.connection->severed()) {
+      from.connection.reset();
+      if (world_.dice.percent(world_.climate.faults.absence)) from.away_until = world_.now() + world_.dice.up_to(4s);
+    }
+    if (const Duration wait = from.away_until - world_.now(); wait > 0ms) {
+      return world_.timeline.after(wait, [this, &from, &request, second] { arrive(from, request, second); });
+    }
+    if (!host_.up() || (!from.connection && from.gone)) return;
+    if (!from.connection) {
       from.connection = host_.connect([this, &from](Value message) { answer(from, message); });
     }
     host_.receive(from.connection, request);

@@ -20,6 +20,7 @@ void SlowStore::stall(bool stalled) {
 
 void SlowStore::commit(scheduler::Batch batch) {
   note_rewrites(batch);
+  given_ = batch.number;
   waiting_.push_back(std::move(batch));
   if (!committing_) begin_commit();
 }
@@ -50,6 +51,7 @@ const scheduler::MemoryStore& SlowStore::contents() {
 
 void SlowStore::fetch(std::vector<std::string> ids) {
   if (world_.dice.percent(20)) ids.resize(world_.dice.between(1, static_cast<std::uint32_t>(ids.size())));
+  ids_asked_ = ids.size();
   later([this, ids = std::move(ids)] {
     scheduler::Fetched fetched = contents().read(ids);
     if (full_) fetched.room = 0;
@@ -59,6 +61,7 @@ void SlowStore::fetch(std::vector<std::string> ids) {
           world_.tap.note(full ? "the store is full" : "", [full](Ledger& ledger) { ledger.store_filled(full); });
         };
         if (fetched.room == 0) tell(true);
+        ids_asked_ = 0;
         scheduler.fetched(fetched);
         if (fetched.room == 0) tell(false);
       });
@@ -75,21 +78,34 @@ void SlowStore::browse(scheduler::Browse browse) {
   });
 }
 
-std::optional<std::uint64_t> SlowStore::abandon() {
+std::uint64_t SlowStore::cut_off(Scheduler& dead) {
   if (!on_their_way_.empty() && world_.dice.percent(50)) write();
   if (!on_their_way_.empty() || !waiting_.empty()) world_.sights.add(Sight::crash_before_commit);
+  if (stored_ > reported_) {
+    world_.sights.add(Sight::crash_after_commit);
+    dead.committed(stored_);
+  }
+  return stored_;
+}
+
+void SlowStore::play_out(Scheduler& dead) {
+  do {
+    dead.begin_turn(world_.now(), false);
+    if (ids_asked_ > 0) dead.fetched({std::vector<std::string>(std::exchange(ids_asked_, 0)), 0});
+    dead.end_turn();
+  } while (ids_asked_ > 0);
+  if (given_ > stored_) dead.committed(given_);
   ++owner_;
   waiting_.clear();
   on_their_way_.clear();
   held_up_.clear();
   committing_ = stalled_ = false;
-  return stored_ > reported_ ? std::optional{stored_} : std::nullopt;
 }
 
 scheduler::Recovered SlowStore::take_over() {
   scheduler::Recovered recovered = store_.take_over(world_.dice.roll());
   next_serial_ = recovered.next_serial;
-  stored_ = reported_ = 0;
+  given_ = stored_ = reported_ = 0;
   return recovered;
 }
 

@@ -23,9 +23,12 @@ class SlowStore final : public scheduler::Store {
   void stall(bool stalled);
   void fill(bool full) { full_ = full; }
 
-  // Its owner has gone. A commit that was on its way is stored or not. Returns the last batch that is, unless the
-  // owner has been told of it.
-  std::optional<std::uint64_t> abandon();
+  [[nodiscard]] std::uint64_t last_batch() const { return given_; }
+
+  // The owner has died. A commit that was on its way is stored or not. Reports the last batch that is, and returns it.
+  std::uint64_t cut_off(scheduler::Scheduler& dead);
+  // Pretends to finish all that was asked, and stores none of it.
+  void play_out(scheduler::Scheduler& dead);
   scheduler::Recovered take_over();
   // With all that is due to expire gone.
   const scheduler::MemoryStore& contents();
@@ -44,6 +47,8 @@ class SlowStore final : public scheduler::Store {
   std::vector<scheduler::Batch> waiting_;
   std::vector<scheduler::Batch> on_their_way_;
   std::vector<std::function<void()>> held_up_;
+  std::size_t ids_asked_ = 0;
+  std::uint64_t given_ = 0;
   std::uint64_t stored_ = 0;
   std::uint64_t reported_ = 0;
   std::uint32_t owner_ = 0;

@@ -30,7 +30,9 @@ std::string described(Value message) {
   std::string words{op.empty() ? "reply" : op};
   for (const auto& [key, value] : message.entries()) {
     const std::string_view name = text_of(key);
-    if (dull.find(name) || (op != "start" && (name == "input" || name == "saga"))) continue;
+    if (dull.find(name) || (name == "id" && message.find("token")) ||
+        (op != "start" && (name == "input" || name == "saga")))
+      continue;
     words += fmt::format(" {}={}", name, shown(name, value));
   }
   return words;
@@ -44,7 +46,28 @@ Tap::Entry& Tap::add(Kind kind, ConnectionId connection) {
 
 void Tap::heard(ConnectionId from, const Request& request) { add(Kind::heard, from).request = &request; }
 
-std::string& Tap::hold(ConnectionId to) { return add(Kind::held, to).bytes; }
+Tap::ReportNumber Tap::number(ConnectionId from, const Request& report) {
+  reports_.push_back({&report, from});
+  return static_cast<ReportNumber>(reports_.size() - 1);
+}
+
+void Tap::applied(ReportNumber report) {
+  if (crashing_) return;
+  add(Kind::applied, reports_[report].connection).report = report;
+  applied_this_turn_.push_back(report);
+}
+
+Tap::Entry* Tap::hold(ConnectionId to) { return crashing_ ? nullptr : &add(Kind::held, to); }
+
+void Tap::left(Entry* place, Value message, ReportNumber report) {
+  if (report != 0) reports_[report].receipt = message.bytes();
+  if (crashing_) return;
+  if (place != nullptr) {
+    report == 0 ? void(place->bytes = message.bytes()) : void(place->kind = Kind::receipt);
+  } else if (message.find("state")) {
+    note("a summary leaves at once", [](Ledger&) { check(false, "rule 1: a summary waits for its commit"); });
+  }
+}
 
 void Tap::sent(ConnectionId to, Value command) { add(Kind::command, to).bytes = command.bytes(); }
 
@@ -54,23 +77,52 @@ void Tap::note(std::string words, std::function<void(Ledger&)> entry) {
   added.act = std::move(entry);
 }
 
-void Tap::drain(bool crashed) {
-  for (; !entries_.empty(); entries_.pop_front()) {
+void Tap::end_turn(std::uint64_t last_batch) {
+  for (const ReportNumber report : applied_this_turn_) reports_[report].batch = last_batch;
+  applied_this_turn_.clear();
+  drain();
+}
+
+void Tap::begin_crash(std::uint64_t stored) {
+  crashing_ = true;
+  for (Entry& entry : entries_) {
+    const bool lost = entry.kind == Kind::applied ? reports_[entry.report].batch > stored : !known(entry);
+    if (lost) entry.kind = Kind::lost;
+  }
+}
+
+void Tap::end_crash() {
+  crashing_ = false;
+  note("the orchestrator crashes", [](Ledger& ledger) { ledger.crashed(); });
+  drain();
+  check(entries_.empty(), "every request is answered");
+}
+
+bool Tap::known(const Entry& entry) const {
+  if (entry.kind == Kind::applied) return !reports_[entry.report].receipt.empty();
+  return entry.kind != Kind::held || !entry.bytes.empty();
+}
+
+void Tap::drain() {
+  for (; !entries_.empty() && known(entries_.front()); entries_.pop_front()) {
     Entry& entry = entries_.front();
-    const bool unsent = entry.kind == Kind::held && entry.bytes.empty();
-    if (unsent && !crashed) break;
-    const bool same_input = !consequences_.empty() && consequences_.back().input == entry.input;
-    if (!same_input || entry.kind != Kind::held || unsent) tell_consequences();
+    const bool may_be_the_cause =
+        entry.kind == Kind::held || entry.kind == Kind::applied || entry.kind == Kind::receipt;
+    if (!consequences_.empty() && (consequences_.back().input != entry.input || !may_be_the_cause)) tell_consequences();
     digest_ = digest_ * 31 + std::hash<std::string>{}(entry.bytes) + entry.at.time_since_epoch().count();
     ledger_.pass_to(entry.at);
-    unsent ? ledger_.something_was_lost() : tell(entry);
+    tell(entry);
   }
-  tell_consequences();
+  if (entries_.empty()) tell_consequences();
 }
 
 void Tap::tell(Entry& entry) {
   switch (entry.kind) {
     case Kind::held: return tell_held(entry);
+    case Kind::applied:
+      return tell_reply(entry, *reports_[entry.report].request, Value::trusted(reports_[entry.report].receipt));
+    case Kind::receipt: return;
+    case Kind::lost: return ledger_.something_was_lost();
     case Kind::heard:
       if (tracing_ && entry.request->message()["op"].text() == "hello") trace(entry, "->", entry.request->message());
       return ledger_.heard(entry.connection, entry.request->message());
@@ -84,10 +136,12 @@ void Tap::tell(Entry& entry) {
 void Tap::tell_held(Entry& entry) {
   const Value reply = entry.message();
   entry.request = &requests_.at(reply["ref"].natural().value());
-  const Request& request = *entry.request;
-  const bool waited = reply["ok"].boolean() == true && !request.message()["wait"].is_nil();
+  const bool waited = reply["ok"].boolean() == true && !entry.request->message()["wait"].is_nil();
   if (reply["op"].text() == "change" || waited) return consequences_.push_back(std::move(entry));
+  tell_reply(entry, *entry.request, reply);
+}
 
+void Tap::tell_reply(const Entry& entry, const Request& request, Value reply) {
   trace(entry, "->", request.message());
   // A `resolve` comes in one batch with a request for the history, so their replies leave together.
   const bool resolves = request.message()["op"].text() == "resolve";

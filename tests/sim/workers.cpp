@@ -81,7 +81,8 @@ Workers::Job Workers::decide(Value command) {
   const bool sick = world_.now() < sick_until_.at(*handlers.find(text_of(command["handler"])));
   const bool errs = stubborn || sick || world_.dice.percent(climate.faults.err);
 
-  Job job{std::string{text_of(command["token"])}, errs ? Status::error : refuses ? Status::failed : Status::ok};
+  Job job{std::string{text_of(command["token"])}, std::string{text_of(command["id"])}};
+  job.status = errs ? Status::error : refuses ? Status::failed : Status::ok;
   job.output = by_token.percent(climate.oversize) ? nested_too_deep() : random_value(by_token.below(1'000'000));
   job.timeout = Duration{command["timeout_ms"].integer().value()};
   return job;
@@ -135,15 +136,17 @@ void Workers::finish(Worker& worker, const Job& job) {
 }
 
 void Workers::report(Party& from, const Job& job, Status status) {
-  Request& outcome = world_.request("outcome", [&](MapWriter& fields) {
-    fields.field("token", job.token).field("status", saga::statuses.of(status));
-    if (status == Status::ok) fields.field("output", Value::trusted(job.output));
-  });
+  Request& outcome = about(job, "outcome", status);
   &from == &webhook_ || world_.dice.percent(25) ? network_.insist(from, outcome) : network_.send(from, outcome);
 }
 
-Request& Workers::about(const Job& job, std::string_view op) {
-  return world_.request(op, [&](MapWriter& fields) { fields.field("token", job.token); });
+// The orchestrator has no use for `id`; the host has.
+Request& Workers::about(const Job& job, std::string_view op, std::optional<Status> status) {
+  return world_.request(op, [&](MapWriter& fields) {
+    fields.field("token", job.token).field("id", job.id);
+    if (status) fields.field("status", saga::statuses.of(*status));
+    if (status == Status::ok) fields.field("output", Value::trusted(job.output));
+  });
 }
 
 }  // namespace skald::sim

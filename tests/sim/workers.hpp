@@ -19,6 +19,7 @@ class Workers {
  private:
   struct Job {
     std::string token;
+    std::string id;
     Status status;
     std::string output;
     Duration timeout;
@@ -41,7 +42,7 @@ class Workers {
   void keep_extending(Worker& worker, const Job& job, Time until);
   void finish(Worker& worker, const Job& job);
   void report(Party& from, const Job& job, Status status);
-  Request& about(const Job& job, std::string_view op);
+  Request& about(const Job& job, std::string_view op, std::optional<Status> status = {});
 
   World& world_;
   Host& host_;
