@@ -74,7 +74,7 @@ void Account::check_stuck(Value cause) const {
     const Call& undo = task.compensation;
     const bool ran_out = undo.has_reached(planned.compensation_retry.attempts);
     if (!surely_in_flight(undo) && (code == CauseCode::failed ? undo.refused : ran_out)) return true;
-    const bool unlimited = code == CauseCode::attempts_exhausted && !planned.retry.attempts;
+    const bool unlimited = code == CauseCode::attempts_exhausted && !planned.retry.attempts && !planned.optional;
     return perhaps_past_no_return() && !rolling_back_ && !unlimited && code != CauseCode::breaker_open &&
            (!planned.optional || task.oversize) && !task.surely_counts && has_grounds(task, code);
   };
