@@ -116,7 +116,7 @@ void Orchestrator::on(scheduler::Recovered& recovered) {
   scheduler::Scheduler& scheduler =
       tenure_->scheduler.emplace(tenure_->store, tenure_->supervisor, options_.scheduler, std::move(recovered));
   // Only at the first: later, the files could be older than what has been defined since.
-  for (auto& definition : std::exchange(options_.definitions, {})) scheduler.define(std::move(definition));
+  for (const auto& definition : std::exchange(options_.definitions, {})) scheduler.define(definition);
   scheduler.begin_turn(wall_clock(), tenure_->store.leased());
   bridge_.greet_new_scheduler(compiler_);
   const store::Settings& store = options_.store;

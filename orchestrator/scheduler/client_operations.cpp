@@ -95,7 +95,7 @@ void Scheduler::receive(const op::Ping& /*ping*/, Request& request) {
   request.caller.send(Value::trusted(reply));
 }
 
-std::uint32_t Scheduler::define(std::shared_ptr<const saga::Definition> definition) {
+std::uint32_t Scheduler::define(const std::shared_ptr<const saga::Definition>& definition) {
   const auto [version, is_new] = catalog_.add(definition);
   if (is_new) {
     batch_.definitions.push_back({definition->name, version, definition->source});

@@ -41,7 +41,7 @@ class Scheduler final : private Dispatcher::Sagas {
   void end_turn();
 
   void handle(Request&& request);
-  std::uint32_t define(std::shared_ptr<const saga::Definition> definition);
+  std::uint32_t define(const std::shared_ptr<const saga::Definition>& definition);
   void committed(std::uint64_t batch);
   void fetched(Fetched fetched);
   void browsed(Browsed browsed) { lister_.browsed(std::move(browsed)); }
