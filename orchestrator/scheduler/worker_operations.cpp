@@ -83,6 +83,9 @@ void Scheduler::observe(const Resident& resident, saga::Address address, Attempt
     log::saga(log::Level::warning, resident.id, "attempt {} of {} ended in doubt: {}",
               resident.saga.find(address)->call(address.phase).attempt.number, handler, attempt_endings.of(ending));
   }
+  if (ending == AttemptEnding::failed && address.phase == saga::Phase::notify) {
+    log::saga(log::Level::warning, resident.id, "{} refused a notification, which will not be sent again", handler);
+  }
   dispatcher_.observe(handler, resident.saga.serial(), ending);
 }
 
