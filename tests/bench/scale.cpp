@@ -109,6 +109,7 @@ void time_waiting() {
     report("  a filter that matches none", "{:.1f} ms", milliseconds_to_list(rig, {.state = SagaState::stuck}, 0));
     const Stopwatch clock;
     rig.stack.restart_orchestrator();
+    expect(must(rig.client.stats()).sagas.at(0).running == count, "every saga is back");
     report("  served again after kill -9, Redis too", "{:.1f} s", clock.seconds());
   }
 }
