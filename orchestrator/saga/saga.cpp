@@ -35,6 +35,12 @@ Saga::~Saga() = default;
 
 record::Started Saga::opening_of(std::string_view journal) { return std::get<record::Started>(decode(journal).record); }
 
+std::size_t Saga::footprint() const {
+  constexpr std::size_t places_of_a_saga = 256, places_of_a_task = 64;
+  return sizeof(Saga) + places_of_a_saga + journal_.size() + steps_.size() * sizeof(StepProgress) +
+         tasks_.capacity() * (sizeof(Task) + places_of_a_task);
+}
+
 State Saga::state() const {
   if (tally_.stuck > 0) return State::stuck;
   if (ended_) return rolling_back() ? State::compensated : State::completed;

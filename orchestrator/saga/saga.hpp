@@ -55,6 +55,9 @@ class Saga final : public definition::StepOutputs {
   [[nodiscard]] Time started_at() const { return started_at_; }
   [[nodiscard]] Time updated_at() const { return updated_at_; }
 
+  // A fair guess at the memory that it takes, with its places in indexes, queues and timers.
+  [[nodiscard]] std::size_t footprint() const;
+
   [[nodiscard]] State state() const;
   // Whether any attempt has ever gone wrong.
   [[nodiscard]] bool troubled_before() const { return troubled_before_; }

@@ -5,21 +5,35 @@
 #include "common/text.hpp"
 
 namespace skald::scheduler {
+namespace {
+
+std::size_t footprint_of(std::string_view source) { return 16 * source.size() + 1024; }
+
+}  // namespace
 
 Catalog::Catalog(std::vector<StoredDefinition> stored) {
   for (StoredDefinition& definition : stored) {
     std::vector<Version>& versions = versions_[definition.name];
     versions.resize(std::max<std::size_t>(versions.size(), definition.version));
+    footprint_ += footprint_of(definition.source);
     versions.at(definition.version - 1).source = std::move(definition.source);
   }
   for (const auto& [name, versions] : versions_) at(name, static_cast<std::uint32_t>(versions.size()));
 }
 
+bool Catalog::is_new(const saga::Definition& definition) const {
+  const auto found = versions_.find(definition.name);
+  return found == versions_.end() || found->second.back().compiled->content != definition.content;
+}
+
 Catalog::Added Catalog::add(std::shared_ptr<const saga::Definition> definition) {
+  const bool added = is_new(*definition);
   std::vector<Version>& versions = versions_[definition->name];
-  const bool is_new = versions.empty() || versions.back().compiled->content != definition->content;
-  if (is_new) versions.push_back({{}, std::move(definition)});
-  return {static_cast<std::uint32_t>(versions.size()), is_new};
+  if (added) {
+    footprint_ += footprint_of(definition->source);
+    versions.push_back({{}, std::move(definition)});
+  }
+  return {static_cast<std::uint32_t>(versions.size()), added};
 }
 
 Result<std::uint32_t> Catalog::latest(std::string_view name) const {

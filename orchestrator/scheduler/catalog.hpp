@@ -19,8 +19,11 @@ class Catalog {
     std::uint32_t version;
     bool is_new;
   };
+  [[nodiscard]] bool is_new(const saga::Definition& definition) const;
   Added add(std::shared_ptr<const saga::Definition> definition);
 
+  // A fair guess at the memory that all versions take once they are compiled.
+  [[nodiscard]] std::size_t footprint() const { return footprint_; }
   [[nodiscard]] Result<std::uint32_t> latest(std::string_view name) const;
   [[nodiscard]] std::vector<std::string_view> names() const;
 
@@ -36,6 +39,7 @@ class Catalog {
   };
 
   std::map<std::string, std::vector<Version>, std::less<>> versions_;
+  std::size_t footprint_ = 0;
 };
 
 }  // namespace skald::scheduler

@@ -105,6 +105,10 @@ std::uint32_t Scheduler::define(const std::shared_ptr<const saga::Definition>& d
 }
 
 void Scheduler::receive(const op::Define& define, Request& request) {
+  if (catalog_.footprint() > settings_.memory / 4 && catalog_.is_new(*define.compiled)) {
+    return request.caller.refuse(
+        {Code::overloaded, "definitions fill their quarter of the orchestrator's --max-memory"});
+  }
   const std::uint32_t version = this->define(define.compiled);
   outbox_.reply(std::move(request.caller),
                 [&](MapWriter& fields) { fields.field("saga", define.compiled->name).field("version", version); });

@@ -12,7 +12,6 @@ namespace {
 // The log may be twice what it needs to be, and this much more. Each byte is then copied about once.
 constexpr std::size_t log_slack = 1 * limits::mib;
 constexpr std::size_t checkpoint_slice = 256 * limits::kib;
-constexpr std::size_t bytes_besides_the_journal = 1024;
 
 }  // namespace
 
@@ -26,7 +25,10 @@ Resident* Residents::find(Serial serial) {
   return found == by_serial_.end() ? nullptr : &found->second;
 }
 
-std::size_t Residents::footprint() const { return logged_bytes_ + by_serial_.size() * bytes_besides_the_journal; }
+void Residents::weigh(Resident& resident) {
+  footprint_ -= std::exchange(resident.footprint, static_cast<std::uint32_t>(resident.saga.footprint()));
+  footprint_ += resident.footprint;
+}
 
 const saga::Saga* Residents::oldest_unfinished() const {
   const auto found =
@@ -56,6 +58,7 @@ Resident& Residents::add(saga::Saga&& saga) {
   invariant(unique, "one id has one saga");
   resident.counts = &census_.of(resident.saga);
   if (!is_final(resident.saga.state())) resident.counts->enter(resident.saga.state());
+  weigh(resident);
   note_if_unusual(resident);
   return resident;
 }
@@ -75,6 +78,7 @@ void Residents::note_if_unusual(Resident& resident) {
 }
 
 void Residents::mark_changed(Resident& resident) {
+  weigh(resident);
   note_if_unusual(resident);
   if (!std::exchange(resident.changed, true)) changed_.push_back(&resident);
 }
@@ -82,6 +86,7 @@ void Residents::mark_changed(Resident& resident) {
 void Residents::evict_if_archived(Resident& resident, std::uint64_t committed) {
   if (resident.changed || resident.logged_bytes > 0 || resident.last_batch > committed) return;
   if (resident.unusual) unusual_.erase(resident.saga.serial());
+  footprint_ -= resident.footprint;
   by_id_.erase(resident.id);
   by_serial_.erase(resident.saga.serial());
 }

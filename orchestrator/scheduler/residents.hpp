@@ -24,6 +24,7 @@ struct Resident {
   Position logged_at = 0;
   std::uint64_t last_batch = 0;
   std::uint32_t logged_bytes = 0;  // Zero while it is not in the log.
+  std::uint32_t footprint = 0;
   bool changed = false;
   bool archived_before = false;
   bool unusual = false;
@@ -44,8 +45,7 @@ class Residents {
   // Visits one turn's slice of the sagas below a serial, latest first, for as long as `visit` returns true.
   // Says where to go on from, or zero at the end.
   Serial walk_down(Serial below, Among among, const std::function<bool(const saga::Saga&)>& visit) const;
-  // A fair guess at the memory that they take.
-  [[nodiscard]] std::size_t footprint() const;
+  [[nodiscard]] std::size_t footprint() const { return footprint_; }
 
   Resident& add(saga::Saga&& saga);
   // For one that was found in the log at a restart.
@@ -65,12 +65,14 @@ class Residents {
   void log_whole(Resident& resident, Batch& batch);
   void set_logged_bytes(Resident& resident, std::size_t bytes);
   Resident* oldest_in_log();
+  void weigh(Resident& resident);
   void note_if_unusual(Resident& resident);
 
   Census& census_;
   std::map<Serial, Resident> by_serial_;
   std::unordered_map<std::string_view, Resident*> by_id_;
   std::set<Serial> unusual_;
+  std::size_t footprint_ = 0;
   std::vector<Resident*> changed_;
 
   Position log_end_;

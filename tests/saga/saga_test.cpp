@@ -154,6 +154,31 @@ TEST_CASE_METHOD(Order, "starts are refused while unfinished sagas fill the memo
   CHECK(play("b: start order input=3MiB") == "b: stock.reserve #1");
 }
 
+TEST_CASE_METHOD(Order, "a saga's steps count towards its memory, however short its journal") {
+  rig().settings.memory = 4 * limits::mib;
+  play("restart");
+  std::string source = "saga: long\nsteps:\n";
+  for (int step = 0; step < 1000; ++step) source += fmt::format("- {{name: s{}, signal: go}}\n", step);
+  define(source);
+  int accepted = 0;
+  while (accepted < 1000 && play(fmt::format("s{}: start long", accepted)).empty()) ++accepted;
+  CHECK((accepted > 10 && accepted < 200));
+}
+
+TEST_CASE_METHOD(Order, "a flood of definitions is refused before it fills the memory") {
+  rig().settings.memory = 4 * limits::mib;
+  play("restart");
+  const auto verdict_on = [&](int version) {
+    const std::string source = fmt::format("{{saga: flood, steps: [{{name: a, sleep: {}s}}]}}", version);
+    rig().send("client", Message{"define"}.with("source", source));
+    return rig().take_deliveries().at(0).message.verdict();
+  };
+  int version = 1;
+  while (version < 10'000 && verdict_on(version) == "ok") ++version;
+  CHECK(verdict_on(version) == "overloaded");
+  CHECK(verdict_on(version - 1) == "ok");
+}
+
 TEST_CASE_METHOD(Order, "held replies with large refs make room for one another") {
   CHECK(play("start order") == "stock.reserve #1");
   const std::size_t fitting = limits::waiter_ref_bytes / (3 * limits::mib);
