@@ -1,6 +1,7 @@
 #include "common/redis.hpp"
 
 #include <charconv>
+#include <csignal>
 
 #include <fcntl.h>
 #include <hiredis.h>
@@ -19,6 +20,7 @@ std::uint64_t number_in(std::string_view text) {
 }
 
 redisContext* connect(const Address& address) {
+  std::signal(SIGPIPE, SIG_IGN);  // Or a lost connection would end the process, inside hiredis.
   if (!address.socket.empty()) return redisConnectUnixWithTimeout(address.socket.c_str(), connect_timeout);
   return redisConnectWithTimeout(address.host.c_str(), address.port, connect_timeout);
 }

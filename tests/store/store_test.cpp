@@ -1,4 +1,5 @@
 // Every test runs on the store in memory, which the simulator trusts, and on Redis.
+#include <csignal>
 #include <random>
 
 #include <catch2/catch.hpp>
@@ -6,6 +7,7 @@
 #include "common/limits.hpp"
 #include "orchestrator/saga/records.hpp"
 #include "orchestrator/scheduler/log_entry.hpp"
+#include "orchestrator/store/private_redis.hpp"
 #include "tests/store/subjects.hpp"
 #include "tests/support/surroundings.hpp"
 
@@ -274,6 +276,16 @@ TEMPLATE_TEST_CASE("a store keeps its promises", "", Memory, Redis) {
   SECTION("shelves are browsed as one, in both directions") { check_browsing(TestType{}); }
   SECTION("a reopened saga is in the archive once") { check_reopening(TestType{}); }
   SECTION("finished sagas expire and free their ids; unfinished ones do not") { check_retention(TestType{}); }
+}
+
+TEST_CASE("a write to a Redis connection that is lost throws, and does not end the process") {
+  const TemporaryFolder folder;
+  const store::PrivateRedis server{folder.path(), store::Durability::relaxed, 0};
+  std::signal(SIGPIPE, SIG_DFL);
+  std::stop_source cut;
+  redis::Connection connection{server.address(), cut.get_token()};
+  cut.request_stop();
+  CHECK_THROWS_AS(connection.ask(redis::Command{"PING"}), redis::Failure);
 }
 
 TEST_CASE("after the same random commits, both stores browse and recover alike") {

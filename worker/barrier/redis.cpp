@@ -2,7 +2,6 @@
 // a watched key has changed.
 #include "common/redis.hpp"
 
-#include <csignal>
 #include <map>
 
 #include <skald/redis.hpp>
@@ -211,7 +210,6 @@ class RedisBarrier::Server {
 RedisBarrier::RedisBarrier(const std::string& url, const RedisOptions& options) {
   auto address = redis::Address::parse(url);
   if (!address) throw std::invalid_argument{"the Redis URL: " + address.error().message};
-  std::signal(SIGPIPE, SIG_IGN);  // Or a lost connection would end the process, inside hiredis.
   server_ = std::make_shared<Server>(*std::move(address), options);
 }
 
