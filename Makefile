@@ -48,7 +48,7 @@ fuzz:
 	@$(call build,build-fuzz) fuzzers
 	@set -e; for target in frame definition expression; do \
 	  mkdir -p build-fuzz/corpus/$$target; \
-	  build-fuzz/tests/fuzz_$$target -max_total_time=$(FUZZ_SECONDS) -verbosity=0 -print_final_stats=1 \
+	  build-fuzz/tests/fuzz_$$target -max_total_time=$(FUZZ_SECONDS) -verbosity=0 -print_funcs=0 -print_final_stats=1 \
 	    -artifact_prefix=build-fuzz/ build-fuzz/corpus/$$target tests/fuzz/seeds/$$target; \
 	done
 
