@@ -111,6 +111,11 @@ class Children {
   Element current_;
 };
 
+// A frame holds one message, or a list of them.
+inline Children<Value> messages_in(Value frame) {
+  return frame.type() == Type::list ? frame.elements() : Children<Value>{frame.bytes(), 1};
+}
+
 // Refuses a payload that is too large, too deep, or holds text that is not UTF-8. `what` names it in the error.
 Result<> check_payload(Value payload, std::string_view what);
 

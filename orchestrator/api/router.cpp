@@ -181,7 +181,7 @@ void Router::open_frame(std::shared_ptr<Connection> connection, Envelope envelop
     peer = std::move(stream);
   }
   if (root) {
-    const Children<Value> messages = batched ? root->elements() : Children<Value>{root->bytes(), 1};
+    const Children<Value> messages = messages_in(*root);
     frame_ = {std::move(storage), std::move(peer), messages.begin()};
   } else if (!deaf) {
     Caller{std::move(peer), 0, {}}.refuse(root.error());

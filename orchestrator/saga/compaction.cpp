@@ -8,12 +8,12 @@ namespace {
 constexpr std::uint32_t kept_first = 2;
 constexpr std::uint32_t kept_last = 10;
 
-// These set values outright, so the last of each kind holds all that the state needs of the ones before it.
 template <typename... Kinds>
 bool is_one_of(const Record& record) {
   return (std::holds_alternative<Kinds>(record) || ...);
 }
 
+// These set values outright, so the last of each kind holds all that the state needs of the ones before it.
 bool recurs(const Record& record) {
   using namespace record;
   return is_one_of<Erred, Deferred, Refused, LateError, Stuck, Retried, Resolved, Waiting>(record);

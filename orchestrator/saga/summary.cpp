@@ -133,8 +133,9 @@ void write_summary(MapWriter& fields, const Saga& saga, const Obstacle& obstacle
   }
   if (saga.retired()) return;
   if (const auto progress = progress_of(saga)) fields.field("progress", *progress);
-  if (const auto trouble = trouble_of(saga, obstacle)) fields.field("trouble", message_of(saga, *trouble));
-  if (const auto problem = problem_of(saga, obstacle)) {
+  const std::optional<Problem> trouble = trouble_of(saga, obstacle);
+  if (trouble) fields.field("trouble", message_of(saga, *trouble));
+  if (const auto problem = state == State::stuck ? problem_of(saga, obstacle) : trouble) {
     MapWriter details{fields.key("problem")};
     write_problem(details, saga, *problem);
   }

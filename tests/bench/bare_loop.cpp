@@ -9,11 +9,6 @@
 namespace skald::bench {
 namespace {
 
-Children<Value> messages_in(std::string_view frame) {
-  const Value root = must(Value::parse(frame));
-  return root.type() == Type::list ? root.elements() : Children<Value>{frame, 1};
-}
-
 void forward(zmq::socket_t& router, const std::string& peer, ListWriter& messages) {
   if (messages.count() == 0) return;
   router.send(zmq::buffer(peer), zmq::send_flags::sndmore);
@@ -46,7 +41,7 @@ void relay_barely(const std::string& endpoint, const std::string& folder, const 
       continue;
     }
     log += frame.to_string_view();
-    for (const Value message : messages_in(frame.to_string_view())) {
+    for (const Value message : messages_in(must(Value::parse(frame.to_string_view())))) {
       const std::optional<std::uint64_t> answered = message["token"].natural();
       if (!answered && message["op"].text() == "hello") {
         worker = peer.to_string();
@@ -79,7 +74,7 @@ void work_barely(const std::string& endpoint) {
   while (true) {
     dealer.send(messages.list().bytes(), test::patience);
     messages.clear();
-    for (const Value command : messages_in(dealer.receive(test::patience).value())) {
+    for (const Value command : messages_in(must(Value::parse(dealer.receive(test::patience).value())))) {
       MapWriter outcome{messages.next()};
       outcome.field("token", command["token"]).field("op", "outcome").field("status", "ok");
       MapWriter{outcome.key("output")}.field("done", true);

@@ -37,8 +37,7 @@ Speed drive(const std::string& endpoint, const Load& load) {
 
     const Value received = must(Value::parse(dealer.receive(test::patience).value_or("")));
     const double now = clock.seconds();
-    for (const Value reply :
-         received.type() == Type::list ? received.elements() : Children<Value>{received.bytes(), 1}) {
+    for (const Value reply : messages_in(received)) {
       if (reply["state"].text() != load.ending) throw std::runtime_error{"a saga did not end " + load.ending};
       ++speed.finished;
       if (now >= load.warm_up_seconds) took.push_back(now - started_at.at(reply["ref"].natural().value()));

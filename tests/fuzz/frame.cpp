@@ -47,7 +47,7 @@ class Orchestrator final : private Timers {
   void receive(Value frame) {
     now_ += Duration{frame.natural().value_or(1) % 100'000};
     scheduler_.begin_turn(now_, true);
-    for (const Value message : frame.type() == Type::list ? frame.elements() : Children<Value>{frame.bytes(), 1}) {
+    for (const Value message : messages_in(frame)) {
       handle(message);
     }
     scheduler_.expired(agenda_.take_due(now_, SIZE_MAX));

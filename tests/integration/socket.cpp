@@ -67,7 +67,7 @@ std::optional<Message> Socket::try_to_receive(Duration within) {
     const std::optional<Words> frames = receive_frames(std::max(deadline - wall_clock(), Duration{}));
     if (!frames) return std::nullopt;
     const Value body = Value::parse(frames->back()).value();
-    for (const Value message : body.type() == Type::list ? body.elements() : Children<Value>{body.bytes(), 1}) {
+    for (const Value message : messages_in(body)) {
       if (message["op"].text() != "probe") unread_.emplace_back(message);
     }
   }
