@@ -35,6 +35,7 @@ struct Memo::Contents {
   std::unordered_map<const Node*, Remembered> results;
   std::unordered_set<const Node*> checked;  // Expressions whose value has passed check_payload() for some item.
   Indexes indexes;
+  std::size_t work = 0;  // Bytes copied, compared or checked since the last break.
 };
 
 namespace {
@@ -66,9 +67,12 @@ class Evaluator {
     return remembers(node) ? recall(node) : compute(node, storage);
   }
 
-  // The value with nil for each part that is the same, and in the same place, for every item.
+  // The value without the parts that are the same, and as deep, for every item.
   void outline(const Node& node, Writer out) {
     if (!node.reads_item) return out.nil();
+    if (node.op == Op::add && node.operands[0].reads_item != node.operands[1].reads_item) {
+      return outline(node.operands[node.operands[0].reads_item ? 0 : 1], out);
+    }
     std::string storage;
     if (node.op != Op::list && node.op != Op::map) return out.write(evaluate(node, storage).value);
     open_container(node, out);
@@ -271,6 +275,7 @@ class Evaluator {
   }
 
   void spend(std::size_t bytes) {
+    if (scope_.memo != nullptr) scope_.memo->contents().work += bytes;
     spent_ += bytes;
     if (spent_ <= limits::expression_work_bytes) return;
     throw Error{Code::too_large, fmt::format("the expression copies or compares too much; the limit is {} MiB",
@@ -284,15 +289,20 @@ class Evaluator {
   bool recalling_ = false;
 };
 
-// What the items of an `each` share is walked for the first of them only. Its size is checked as it is built.
+// What the items of an `each` share is walked for the first of them only.
 Result<> check_result(const Node& root, const Scope& scope, Value value) {
   constexpr std::string_view what = "the expression's value";
-  if (scope.memo == nullptr || value.bytes().size() < worth_an_outline) return check_payload(value, what);
-  std::unordered_set<const Node*>& checked = scope.memo->contents().checked;
-  if (!checked.contains(&root)) return check_payload(value, what).map([&] { checked.insert(&root); });
+  if (scope.memo == nullptr) return check_payload(value, what);
+  Memo::Contents& memo = scope.memo->contents();
+  const auto check = [&](Value walked) {
+    memo.work += walked.bytes().size();
+    return check_payload(walked, what);
+  };
+  if (value.bytes().size() < worth_an_outline || value.bytes().size() > limits::payload_bytes) return check(value);
+  if (!memo.checked.contains(&root)) return check(value).map([&] { memo.checked.insert(&root); });
   std::string outline;
   Evaluator{scope}.outline(root, Writer{outline});
-  return check_payload(Value::trusted(outline), what);
+  return check(Value::trusted(outline));
 }
 
 }  // namespace
@@ -300,6 +310,12 @@ Result<> check_result(const Node& root, const Scope& scope, Value value) {
 Memo::Memo() : contents_{std::make_unique<Contents>()} {}
 
 Memo::~Memo() = default;
+
+bool Memo::needs_a_break() {
+  if (contents_->work < limits::each_work_bytes_per_turn) return false;
+  contents_->work = 0;
+  return true;
+}
 
 Expression::Expression(std::shared_ptr<const Node> root, std::string text)
     : root_{std::move(root)}, text_{std::move(text)} {}

@@ -32,6 +32,9 @@ class Memo {
   Memo();
   ~Memo();
 
+  // Whether its evaluations have done a turn's worth of work since it last said so.
+  [[nodiscard]] bool needs_a_break();
+
   struct Contents;
   [[nodiscard]] Contents& contents() { return *contents_; }
 

@@ -133,7 +133,10 @@ void Rules::shed(Ticket ticket) {
 void Rules::expire(Address address) {
   if (saga_.find(address) == nullptr || call_of(address).due > turn_.now) return;
   const Activity activity = call_of(address).activity;
-  if (activity == Activity::backoff || activity == Activity::unclaimed) {
+  if (activity == Activity::idle) {  // An item that was put off.
+    change(address, [](Call& call) { call.due = never; });
+    visit(address.step);
+  } else if (activity == Activity::backoff || activity == Activity::unclaimed) {
     change(address, [](Call& call) { call.become(Activity::ready); });
     finish_without_another_attempt(address);
   } else {

@@ -89,14 +89,28 @@ void Rules::advance(StepIndex step) {
     if (!saga_.admitted() || !std::ranges::all_of(defined.after, finished)) return;
     begin_step(step);
   }
-  while (progress.expanded && progress.next_task < progress.task_count && !saga_.rolling_back() && has_room(step)) {
-    const Address address{step, Phase::action, progress.next_task++};
-    if (!call_of(address).begun() && passes_conditions(address, true)) begin_task(address);
-  }
+  if (progress.expanded) begin_items(step);
   if (!progress.finished()) return;
   for (const StepIndex follower : defined.followers) {
     if (saga_.progress(follower).stage == Stage::waiting) visit(follower);
   }
+}
+
+void Rules::begin_items(StepIndex step) {
+  StepProgress& progress = saga_.steps_[step];
+  while (progress.next_task < progress.task_count && !saga_.rolling_back() && has_room(step)) {
+    const Address address{step, Phase::action, progress.next_task};
+    const bool begun = call_of(address).begun();
+    if (!begun && put_off(address)) return;
+    ++progress.next_task;
+    if (!begun && passes_conditions(address, true)) begin_task(address);
+  }
+}
+
+// An expression may be costly for every item. So that other sagas go on, the next item then waits for a later turn.
+bool Rules::put_off(Address item) {
+  if (saga_.needs_a_break(item.step)) change(item, [&](Call& call) { call.due = std::min(call.due, turn_.now); });
+  return call_of(item).due != never;
 }
 
 void Rules::begin_step(StepIndex step) {

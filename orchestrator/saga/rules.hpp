@@ -108,6 +108,8 @@ class Rules {
   void visit(StepIndex step) { turn_.steps_to_visit.push_back(step); }
   void visit_all();
   void advance(StepIndex step);
+  void begin_items(StepIndex step);
+  bool put_off(Address item);
   void begin_step(StepIndex step);
   void expand(StepIndex step);
   void begin_task(Address address);

@@ -100,6 +100,11 @@ Saga::Fanout& Saga::fanout(StepIndex step) const {
   return *fanouts[step];
 }
 
+bool Saga::needs_a_break(StepIndex step) {
+  std::optional<definition::Memo>& memo = fanout(step).memo;
+  return memo && memo->needs_a_break();
+}
+
 std::optional<Value> Saga::output_of(StepIndex step) const {
   const std::span<const Task> items = tasks(step);
   if (!steps_[step].expanded) {

@@ -129,6 +129,7 @@ class Saga final : public definition::StepOutputs {
   [[nodiscard]] Extras& extras_to_change() const;
   [[nodiscard]] const Task* find_notice(std::uint32_t number) const;
   [[nodiscard]] Fanout& fanout(StepIndex step) const;
+  [[nodiscard]] bool needs_a_break(StepIndex step);
 
   // `bytes` are the record as it is stored.
   void append(const Stamped& record, std::string_view bytes);

@@ -339,7 +339,8 @@ TEST_CASE("a memo serves every item of a long list") {
 TEST_CASE("beside a large value that all items share, each item is still held to the limits") {
   World world;
   world.input = long_input(1'000);
-  const Expression expression = compiled("{all: '${input}', mine: ['${item}']}");
+  const Expression expression =
+      compiled(GENERATE("{all: '${input}', mine: ['${item}']}", "${[input] + [[item]]}", "${[[item]] + [input]}"));
   Memo memo;
   const auto fits = [&](std::string item) {
     world.item = std::move(item);
@@ -349,6 +350,17 @@ TEST_CASE("beside a large value that all items share, each item is still held to
   CHECK(fits(repeated("\x91", limits::nesting - 2) + "\xc0"));
   CHECK(!fits(repeated("\x91", limits::nesting - 1) + "\xc0"));
   CHECK(!fits(packed(std::string(limits::payload_bytes - 100, 'x'))));
+}
+
+TEST_CASE("a list that is joined for an item is held to the limit to the byte") {
+  World world;
+  world.input = "\x91" + packed(std::string(limits::payload_bytes - 7, 'x'));
+  const Expression expression = compiled("${input + [item]}");
+  Memo memo;
+  world.item = packed(1);
+  CHECK(world.evaluate(expression, &memo).value().bytes().size() == limits::payload_bytes);
+  world.item = packed(200);
+  CHECK(!world.evaluate(expression, &memo));
 }
 
 TEST_CASE("one expression may read a large value many times") {

@@ -131,6 +131,33 @@ TEST_CASE_METHOD(Order, "each takes 10,000 items, and one more fails its step") 
         "too_large, cannot evaluate each: it has 10001 items; the limit is 10000");
 }
 
+// Each item costs 2 MiB of copying. Time passes only when the transcript says so, and so do the turns that timers
+// bring.
+TEST_CASE_METHOD(Order, "the items of a costly each begin a few at a time, and none is left out") {
+  const std::string costly =
+      GENERATE(R"(input: "${[input, input] + [item]}")", R"(when: "${size([input, input, item]) > 0}")");
+  define("{saga: many, steps: [{name: all, action: do, compensation: undo, each: [0, 1, 2, 3, 4, 5, 6, 7], " + costly +
+         "}]}");
+  const auto commands_in = [](const std::string& events) { return std::ranges::count(events, '#'); };
+  const auto first = commands_in(play("start many input=1MiB"));
+  REQUIRE((first >= 1 && first <= 3));
+  CHECK(play("b: start order") == "b: stock.reserve #1");
+  CHECK(play("ok do[0]").empty());
+
+  SECTION("as time goes on") { CHECK(commands_in(play("after 1ms")) == 8 - first); }
+  SECTION("after a restart") {
+    const auto at_once = commands_in(play("restart"));
+    CHECK(at_once + commands_in(play("after 1ms")) == 8 - first);
+  }
+  SECTION("unless it is cancelled") {
+    play("cancel");
+    CHECK(play("after 1ms").empty());
+    for (int index = 1; index < first; ++index) play(fmt::format("ok do[{}]", index));
+    for (int index = 1; index < first; ++index) play(fmt::format("ok undo[{}]", index));
+    CHECK(play("ok undo[0]") == "compensated");
+  }
+}
+
 TEST_CASE_METHOD(Order, "an action is not starved by a run of compensations") {
   define("{saga: many, steps: [{name: all, action: do, compensation: undo, each: '${input}'}]}");
   play(fmt::format("start many input=[{}]", fmt::join(std::vector<int>(200), ",")));
