@@ -23,5 +23,7 @@ void merge_troubles(std::span<const Value> replies, MapWriter& fields);
 
 // merge_lists.cpp: answers a `list`. Its requests to the partitions go into `errands`.
 void list_across(Partition count, Request&& request, std::deque<Request>& errands);
+// The request to give a partition in place of one of those.
+Request within_its_share(Request&& part);
 
 }  // namespace skald::fleet

@@ -56,6 +56,9 @@ void Host::serve(Scheduler& scheduler, Request&& request) {
         define != nullptr && !define->version) {
       return scheduler.handle(herald_.intercept(std::move(request)));
     }
+    if (std::holds_alternative<scheduler::op::List>(request.operation)) {
+      return scheduler.handle(within_its_share(std::move(request)));
+    }
   }
   scheduler.handle(std::move(request));
 }

@@ -1,8 +1,9 @@
 // With several partitions, a handler's commands leave from several orchestrators. Its gate is then with the owner of
 // the first partition, the warden, from whom each asks for permits (see permits.hpp).
 //
-//   {op: permits, from, number, leaving, gates: [{handler, held, wanted, trial_out, endings: [serial if it erred, or
-//   0]}]} {gates: [{granted, retry_ms, breaker, trial_out, trials, openings}]}
+// The request: {op: permits, from, number, leaving, gates: [{handler, held, wanted, trial_out, endings}]}
+// Its reply:   {gates: [{granted, retry_ms, breaker, trial_out, trials, openings}]}
+// Each of the `endings` is the serial of a saga whose attempt erred, or 0 for any other answer.
 #pragma once
 
 #include <map>

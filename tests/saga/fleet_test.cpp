@@ -204,22 +204,44 @@ TEST_CASE("a page of `list` asks the partitions for about as much as it holds") 
   const Value part = host.passed_on.front().message;
   CHECK(count * part["limit"].natural().value() < 3'000);
   CHECK(count * part["share_of_bytes"].natural().value() <= 2 * limits::page_bytes);
+  CHECK(part["abridge"].boolean() == true);
 }
 
 TEST_CASE("large rows make the pages of several partitions short, and all are still listed") {
-  Alone host{16, 16};
+  const char* query = GENERATE("list", "list search=s");
+  const auto partitions = static_cast<Partition>(GENERATE(16, 64));  // Of 64, a row is more than its share of a page.
+  Alone host{partitions, partitions};
   host.ask(Message{"define"}.with("source", "{saga: big, steps: [{name: s, sleep: 1ms}], output: '${input}'}"));
-  for (int count = 0; count < 40; ++count) host.ask(Message{"start saga=big"}.with("input", std::string(600'000, 'x')));
+  const std::string large(600'000, 'x');
+  for (int count = 0; count < 40; ++count)
+    host.ask(Message{fmt::format("start saga=big id=s{}", count)}.with("input", large));
   host.pass(1s);
   std::multiset<std::string> ids;
   for (Message page{"page"}; ids.empty() || page["cursor"] != "-";) {
-    page = *host.ask(Message{"list"}.with("cursor", page.at("cursor")));
+    page = *host.ask(Message{query}.with("cursor", page.at("cursor")));
     REQUIRE(!page.at("sagas").elements().empty());
     CHECK(page.value().bytes().size() < limits::page_bytes + limits::mib);
-    for (const Value row : page.at("sagas").elements()) ids.emplace(row["id"].text().value());
+    for (const Value row : page.at("sagas").elements()) {
+      CHECK(row["output"].bytes().size() > large.size());
+      ids.emplace(row["id"].text().value());
+    }
   }
   CHECK(ids.size() == 40);
   CHECK(std::ranges::adjacent_find(ids) == ids.end());
+}
+
+TEST_CASE("a row that is larger than its partition's share of a page is sent only to whoever asks for all of it") {
+  Alone host{2, 2};
+  host.ask(Message{"define"}.with("source", "{saga: big, steps: [{name: s, sleep: 1ms}], output: '${input}'}"));
+  host.ask(Message{"start saga=big id=a"}.with("input", std::string(600'000, 'x')));
+  host.pass(1s);
+  const auto bytes_of = [&](const char* part) {
+    const scheduler::Passage passage{scheduler::Partitioning{2}.of(std::string_view{"a"})};
+    return host.ask(part, passage)->value().bytes().size();
+  };
+  CHECK(bytes_of("list share_of_bytes=100000 abridge=true") < 1'000);
+  CHECK(bytes_of("list share_of_bytes=100000") > 600'000);
+  CHECK(bytes_of("list share_of_bytes=700000 abridge=true") > 600'000);
 }
 
 TEST_CASE("the warden passes over a report that a later one has overtaken") {
