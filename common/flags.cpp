@@ -1,7 +1,6 @@
 #include "common/flags.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cstdlib>
 #include <list>
 
@@ -288,13 +287,6 @@ int Flags::complain(std::string_view message) const {
   fmt::print(stderr, "{0}: {1}\nTry '{0} {2}--help'.\n", program.app->get_name(), message,
              subcommand != nullptr ? subcommand->app->get_name() + ' ' : "");
   return wrong_usage;
-}
-
-Result<std::uint64_t> Flags::number_in(std::string_view text, std::uint64_t least, std::uint64_t most) {
-  std::uint64_t number = 0;
-  const auto [rest, problem] = std::from_chars(text.begin(), text.end(), number);
-  if (problem == std::errc{} && rest == text.end() && number >= least && number <= most) return number;
-  return refuse(Code::bad_request, "{} is not a whole number from {} to {}", quote(text), least, most);
 }
 
 Result<std::size_t> Flags::index_in(std::string_view word, std::span<const std::string_view> words) {

@@ -13,6 +13,7 @@
 
 #include "common/error.hpp"
 #include "common/names.hpp"
+#include "common/text.hpp"
 #include "common/time.hpp"
 
 namespace skald {
@@ -62,17 +63,13 @@ class Flags {
 
   template <std::unsigned_integral Number>
   void number(std::string_view usage, Number& target, std::uint64_t least, std::uint64_t most, std::string_view help) {
-    const auto store = [&target](std::uint64_t value) { target = static_cast<Number>(value); };
-    const auto read = [=](const std::string& value) { return number_in(value, least, most).map(store); };
-    custom(usage, read, help, target < least ? "" : std::to_string(target));
+    custom(usage, number_reader<Number>(target, least, most), help, target < least ? "" : std::to_string(target));
   }
 
   template <std::unsigned_integral Number>
   void number(std::string_view usage, std::optional<Number>& target, std::uint64_t least, std::uint64_t most,
               std::string_view help) {
-    const auto store = [&target](std::uint64_t value) { target = static_cast<Number>(value); };
-    custom(
-        usage, [=](const std::string& value) { return number_in(value, least, most).map(store); }, help);
+    custom(usage, number_reader<Number>(target, least, most), help);
   }
 
   // `target` is an Enum, or an optional one if there is no default.
@@ -109,7 +106,11 @@ class Flags {
   // The choices of the flag that was declared last.
   void offer(std::span<const std::string_view> words);
 
-  static Result<std::uint64_t> number_in(std::string_view text, std::uint64_t least, std::uint64_t most);
+  template <typename Number>
+  static Reader number_reader(auto& target, std::uint64_t least, std::uint64_t most) {
+    const auto store = [&target](std::uint64_t number) { target = static_cast<Number>(number); };
+    return [=](const std::string& value) { return parse_whole_number(value, least, most).map(store); };
+  }
   static Result<std::size_t> index_in(std::string_view word, std::span<const std::string_view> words);
   static std::string listed(std::span<const std::string_view> words);
 

@@ -1,4 +1,5 @@
-// The YAML file behind --config. CLI11's own reader would cut a password at '#' and split a path at a space.
+// The YAML file behind --config. It may hold passwords, so its values stay as they are written, and no error repeats a
+// line of it. common/yaml does the opposite of both, and CLI11's own reader would cut a password at '#'.
 #pragma once
 
 #include <map>

@@ -122,9 +122,7 @@ std::string secret_key_file(const KeyPair& pair) {
 }
 
 Result<std::vector<KeyLine>> parse_key_lines(std::string_view text, std::string_view format, const std::string& path) {
-  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
-  std::istringstream stream{std::string{text}};
+  std::istringstream stream{std::string{without_bom(text)}};
   Result<> headed = check_heading({}, format, path);
   std::vector<KeyLine> lines;
   std::string line;

@@ -9,8 +9,8 @@ namespace skald::redis {
 enum class Durability : std::uint8_t { fsync, replicated, relaxed };
 inline constexpr auto durabilities = names<Durability>("fsync", "replicated", "relaxed");
 
-// Throws a Failure unless it is a primary that Skald can use, and of the kind that its URL says. Returns its reply to
-// INFO.
+// Throws a Failure unless it is a primary that Skald can use, and of the kind that its URL says.
+// Returns its reply to INFO.
 Reply check_server(Connection& redis);
 // Throws a Failure, which ends with `way_out`, unless it syncs every write to disk before it replies.
 void check_syncing(Connection& redis, std::string_view way_out);

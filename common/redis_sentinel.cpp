@@ -41,8 +41,7 @@ Report ask_sentinel(Connection& sentinel, const std::string& name) {
        .freshest_succeeds = priorities.size() <= 1,
        .failing_over = field_of(primary, "flags").find("failover_in_progress") != std::string_view::npos,
        .with_majority = report.asked - std::max(silence_of(primary), silence_of_majority(silences))});
-  // Until every replica has been told, the one that leads a failover still describes the old primary, under the new
-  // epoch.
+  // Until every replica has been told, a failover's leader still describes the old primary, under the new epoch.
   if (Shard& shard = report.shards.front(); shard.failing_over) {
     const Reply current = sentinel.ask(Command{"SENTINEL", "GET-MASTER-ADDR-BY-NAME", name});
     const Node promoted{std::string{current[0].text()}, static_cast<int>(current[1].number())};

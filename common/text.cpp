@@ -1,6 +1,7 @@
 #include "common/text.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <cstring>
 #include <numeric>
 #include <vector>
@@ -55,6 +56,18 @@ bool is_utf8(std::string_view bytes) {
   }
   const auto* first_wide = std::ranges::find_if(bytes, [](char byte) { return (byte & 0x80) != 0; });
   return first_wide == bytes.end() || utf8::is_valid(first_wide, bytes.end());
+}
+
+std::string_view without_bom(std::string_view text) {
+  constexpr std::string_view bom = "\uFEFF";
+  return text.substr(text.starts_with(bom) ? bom.size() : 0);
+}
+
+Result<std::uint64_t> parse_whole_number(std::string_view text, std::uint64_t least, std::uint64_t most) {
+  std::uint64_t number = 0;
+  const auto [rest, problem] = std::from_chars(text.begin(), text.end(), number);
+  if (problem == std::errc{} && rest == text.end() && number >= least && number <= most) return number;
+  return refuse(Code::bad_request, "{} is not a whole number from {} to {}", quote(text), least, most);
 }
 
 std::string shortened(std::string_view text, std::size_t bytes) {

@@ -1,13 +1,22 @@
-// Users' text in messages, logs and terminals.
+// Users' text: as they give it, and in messages, logs and terminals.
 #pragma once
 
+#include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
 
+#include "common/error.hpp"
+
 namespace skald {
 
 bool is_utf8(std::string_view bytes);
+
+// Without the byte order mark that some editors begin a file with.
+std::string_view without_bom(std::string_view text);
+
+// Decimal digits, and nothing else.
+Result<std::uint64_t> parse_whole_number(std::string_view text, std::uint64_t least, std::uint64_t most);
 
 // Valid UTF-8 of at most `bytes`, ending in "..." if it was cut.
 std::string shortened(std::string_view text, std::size_t bytes);

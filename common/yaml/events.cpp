@@ -63,11 +63,6 @@ std::string restore_pairs(std::string_view text, bool has_escapes) {
   });
 }
 
-std::string_view without_bom(std::string_view source) {
-  constexpr std::string_view bom = "\uFEFF";
-  return source.substr(source.starts_with(bom) ? bom.size() : 0);
-}
-
 Position position(const yaml_mark_t& mark) { return {mark.line + 1, mark.column + 1}; }
 
 std::string text_of(const yaml_char_t* text) { return text == nullptr ? "" : reinterpret_cast<const char*>(text); }

@@ -1,6 +1,5 @@
 // Compiles definitions on a thread of its own, since a large one would stall the commit loop.
-// A connection's later requests wait until the `define` is answered, so a `start` sent behind a `define` finds its
-// saga.
+// A connection's later requests wait until the `define` is answered, so a `start` sent behind it finds its saga.
 #pragma once
 
 #include <condition_variable>

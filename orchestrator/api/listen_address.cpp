@@ -1,7 +1,6 @@
 #include "orchestrator/api/listen_address.hpp"
 
 #include <array>
-#include <charconv>
 #include <climits>
 #include <filesystem>
 
@@ -40,9 +39,8 @@ struct TcpEndpoint {
 Result<TcpEndpoint> parts_of(const std::string& endpoint) {
   const std::size_t colon = endpoint.rfind(':');
   const std::string_view port = std::string_view{endpoint}.substr(colon + 1);
-  std::uint16_t number = 0;  // ZeroMQ would let a larger one wrap around.
-  const bool has_port =
-      port == "*" || (std::from_chars(port.begin(), port.end(), number).ptr == port.end() && number > 0);
+  // ZeroMQ would let a larger one wrap around.
+  const bool has_port = port == "*" || parse_whole_number(port, 1, UINT16_MAX).has_value();
   if (!endpoint.starts_with(tcp) || colon <= tcp.size() || !has_port) {
     return refuse(Code::bad_request, "{} is not an endpoint such as tcp://127.0.0.1:7400 or ipc:///path",
                   quote(endpoint));

@@ -34,17 +34,20 @@ constexpr auto signal_keys =
 constexpr auto sleep_keys = std::to_array<std::string_view>({"name", "sleep", "after", "when", "require", "label"});
 constexpr auto retry_keys = std::to_array<std::string_view>({"attempts", "backoff", "max_backoff"});
 
-struct KeyPair {
+struct Need {
+  std::string_view key, other;
+};
+struct Clash {
   std::string_view key, other, reason;
 };
 
-constexpr auto needs = std::to_array<KeyPair>({
+constexpr auto needs = std::to_array<Need>({
     {"compensation_retry", "compensation"},
     {"compensation_label", "compensation"},
     {"max_parallel", "each"},
 });
 
-constexpr auto clashes = std::to_array<KeyPair>({
+constexpr auto clashes = std::to_array<Clash>({
     {"compensation", "pivot", "a pivot is never undone"},
     {"each", "pivot", "a pivot is one action, which decides the whole saga"},
     {"optional", "pivot", "a pivot's failure rolls the saga back"},
@@ -79,7 +82,7 @@ void check_waiting_keys(const Fields& fields, const Step& step, std::span<const 
 }
 
 void check_action_keys(const Fields& fields, const Step& step) {
-  for (const auto& [key, other, reason] : needs) {
+  for (const auto& [key, other] : needs) {
     if (!is_set(fields, key) || is_set(fields, other) || !fields.all_known()) continue;
     fields.fault(key, "step {} has '{}' but no '{}'", quote(step.name), key, other);
   }

@@ -1,7 +1,5 @@
 #include "orchestrator/api/http/event_routes.hpp"
 
-#include <charconv>
-
 #include "common/text.hpp"
 #include "events/reports.hpp"
 
@@ -22,11 +20,9 @@ Result<std::size_t> count_in(const Admitted& request, std::string_view name, std
                              std::size_t most) {
   const std::string text = parameter(request, name);
   if (text.empty()) return otherwise;
-  std::size_t count = 0;
-  const auto [rest, problem] = std::from_chars(text.data(), text.data() + text.size(), count);
-  if (problem == std::errc{} && rest == text.data() + text.size() && count >= least && count <= most) return count;
-  return refuse(Code::bad_request, "'{}' is {}; it must be a whole number from {} to {}", name, quote(text), least,
-                most);
+  const Result<std::uint64_t> count = parse_whole_number(text, least, most);
+  if (count) return *count;
+  return refuse(Code::bad_request, "'{}': {}", name, count.error().message);
 }
 
 Result<std::size_t> limit_in(const Admitted& request) {

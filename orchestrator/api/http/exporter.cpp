@@ -149,7 +149,7 @@ class Exporter final : public Visitor, public std::enable_shared_from_this<Expor
   }
 
   Site& site_;
-  const Collector& collector_;
+  const Url& collector_;
   Tcp::resolver resolver_;
   Socket socket_;
   asio::steady_timer pause_;

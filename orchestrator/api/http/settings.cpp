@@ -1,7 +1,6 @@
 #include "orchestrator/api/http/settings.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cstdlib>
 
 #include <sodium/crypto_hash_sha256.h>
@@ -24,19 +23,18 @@ bool fit_for_a_token(unsigned char letter) {
 }
 
 // http://HOST:PORT/PATH, of which the path may be absent, and the port if there is a `usual_port`.
-std::optional<Collector> read_url(const std::string& url, std::string_view usual_port) {
+std::optional<Url> read_url(const std::string& url, std::string_view usual_port) {
   constexpr std::string_view scheme = "http://";
   UriUriA uri;
   if (!url.starts_with(scheme) || uriParseSingleUriA(&uri, url.c_str(), nullptr) != URI_SUCCESS) return std::nullopt;
   const std::unique_ptr<UriUriA, void (*)(UriUriA*)> owned{&uri, uriFreeUriMembersA};
   const std::string_view host{uri.hostText.first, uri.hostText.afterLast};
-  const auto port =
-      uri.portText.first != nullptr ? std::string_view{uri.portText.first, uri.portText.afterLast} : usual_port;
-  Collector read{{uri.hostData.ip6 != nullptr ? fmt::format("[{}]", host) : std::string{host}}};
-  const bool has_port = std::from_chars(port.begin(), port.end(), read.address.port).ec == std::errc{};
-  if (host.empty() || !has_port || uri.userInfo.first != nullptr) return std::nullopt;
-  read.path = url.substr(std::min(url.find_first_of("/?#", scheme.size()), url.size()));
-  return read;
+  const std::string_view given_port{uri.portText.first, uri.portText.afterLast};
+  const auto port = parse_whole_number(uri.portText.first != nullptr ? given_port : usual_port, 0, UINT16_MAX);
+  if (host.empty() || !port || uri.userInfo.first != nullptr) return std::nullopt;
+  return Url{
+      {uri.hostData.ip6 != nullptr ? fmt::format("[{}]", host) : std::string{host}, static_cast<std::uint16_t>(*port)},
+      url.substr(std::min(url.find_first_of("/?#", scheme.size()), url.size()))};
 }
 
 Result<Address> read_address(const std::string& text) {
@@ -46,7 +44,7 @@ Result<Address> read_address(const std::string& text) {
   return Address{url->address.host == "localhost" ? "127.0.0.1" : url->address.host, url->address.port};
 }
 
-Result<Collector> read_collector(const std::string& text) {
+Result<Url> read_collector(const std::string& text) {
   auto url = read_url(text, "80");
   // The text is not repeated, since it may hold a password.
   if (!url) return refuse(Code::bad_request, "--otlp must be like http://127.0.0.1:4318, with no TLS or password");
@@ -63,10 +61,8 @@ Tokens::Digest Tokens::digest_of(std::string_view token) {
 }
 
 Result<> Tokens::add(std::string_view text, Role role, std::string_view source) {
-  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
   const std::size_t before = known_.size();
-  for (const std::string_view line : split(text, "\r\n")) {
+  for (const std::string_view line : split(without_bom(text), "\r\n")) {
     const std::string_view token = split(line, "#").front();
     if (token.empty()) continue;
     if (token.size() < shortest_token || !std::ranges::all_of(token, fit_for_a_token)) {
@@ -114,7 +110,7 @@ void Settings::declare(Flags& flags) {
 
 Result<> Settings::complete(bool insecure) {
   if (!collector_url.empty()) {
-    const Result<Collector> read = read_collector(collector_url);
+    const Result<Url> read = read_collector(collector_url);
     if (!read) return pass_on(read);
     collector = *read;
   }

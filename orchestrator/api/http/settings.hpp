@@ -17,7 +17,7 @@ struct Address {
   std::uint16_t port = 0;
 };
 
-struct Collector {
+struct Url {
   Address address;
   std::string path;
 };
@@ -45,12 +45,11 @@ struct Settings {
   Duration timeout = std::chrono::seconds{60};
   std::size_t connections = limits::http_connections;
   std::string collector_url;
-  std::optional<Collector> collector;
+  std::optional<Url> collector;
   events::Bus bus;  // The orchestrator's own Redis and namespace.
 
   void declare(Flags& flags);
-  // After the flags are parsed: reads the URL and the tokens in variables, and refuses an address that would be open to
-  // all.
+  // After the flags are parsed: reads the URL and the tokens in variables, and refuses an address that is open to all.
   Result<> complete(bool insecure);
 };
 

@@ -1,5 +1,4 @@
-// What the parts of the HTTP thread share. Only the target skald_http_service may include this: Beast is slow to
-// compile.
+// What the parts of the HTTP thread share. Beast is slow to compile, so only skald_http_service may include this.
 #pragma once
 
 #include <memory>
