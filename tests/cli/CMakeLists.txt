@@ -1,4 +1,4 @@
 skald_test(cli
-  SOURCES command_test.cpp flags_test.cpp json_test.cpp operator_test.cpp
-  LIBRARIES skald_flags skald_json rapidcheck
+  SOURCES command_test.cpp operator_test.cpp
+  LIBRARIES skald_json
   RUNS skald skald-orchestrator skald-worker noop_plugin skald_examples)

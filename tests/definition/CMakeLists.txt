@@ -1,3 +1,3 @@
 skald_test(definition
-  SOURCES definition_test.cpp expression_test.cpp
+  SOURCES cost_test.cpp definition_test.cpp expression_test.cpp graph_test.cpp
   LIBRARIES skald_definition skald_json rapidcheck)

@@ -1,89 +1,16 @@
-#include <catch2/catch.hpp>
+// The language: what each expression gives, or why it is refused.
 #include <rapidcheck.h>
 
-#include "common/json.hpp"
-#include "common/limits.hpp"
-#include "orchestrator/definition/definition.hpp"
-#include "orchestrator/definition/source.hpp"
-#include "tests/definition/samples.hpp"
+#include "tests/definition/world.hpp"
 
 namespace skald::definition {
 namespace {
 
 using Catch::Contains;
-using test::repeated;
 
-std::string json(const std::string& text) { return from_json(text, "a sample").value(); }
-
-// As the `input` of a step with `each` that follows all the others.
-Result<Expression> compile_input(const std::string& yaml) {
-  return compile(R"(
-saga: t
-steps:
-- {name: done, signal: a}
-- {name: skipped, signal: a}
-- {name: check-stock, signal: a}
-- {name: count, signal: a}
-- {name: orders.create, signal: a}
-- {name: some, action: a, read_only: true, each: [], optional: true}
-- {name: all, action: a, read_only: true, each: []}
-- name: last
-  action: a
-  read_only: true
-  each: []
-  input: )" + yaml)
-      .map([](const auto& definition) { return *definition->steps.back().input; });
-}
-
-std::string as_yaml(const std::string& text) { return *to_json(Value::trusted(packed(text))); }
-
-Expression compiled(const std::string& yaml) {
-  const auto expression = compile_input(yaml);
-  if (!expression) FAIL(expression.error().message);
-  return *expression;
-}
-
-struct World {
-  std::string input = json(R"({
-    "who": "Li", "n": 7, "price": 2.0, "vip": true, "nothing": null, "order-id": 5, "secret": "hunter2",
-    "address": {"city": "Recife"}, "tags": ["a", "b"], "bytes": {"$binary": "AP8="}, "nan": {"$float": "nan"},
-    "by_number": {"$map": [[1, "one"], [[2], "two"]]}})");
-  std::string item = json(R"({"sku": "pen"})");
-  test::Outputs outputs;
-  std::string storage;
-
-  World() {
-    outputs.packed = {{0, json(R"({"x": 1})")},   {2, json("20")},    {3, json("30")}, {4, json("40")},
-                      {5, json(R"([null, {}])")}, {6, json("[null]")}};
-  }
-
-  Result<Value> evaluate(const Expression& expression, Memo* memo = nullptr, std::uint32_t index = 1) {
-    return expression.evaluate({"s-1", Value::trusted(input), outputs, Value::trusted(item), index, memo}, storage);
-  }
-
-  // As JSON, or else the error's message. A memo, fresh or used, must make no difference.
-  std::string show(const std::string& yaml) {
-    const Expression expression = compiled(yaml);
-    const auto show_with = [&](Memo* memo) {
-      const auto value = evaluate(expression, memo);
-      return value ? *to_json(*value) : value.error().message;
-    };
-    Memo memo;
-    std::string shown = show_with(nullptr);
-    if (show_with(&memo) != shown || show_with(&memo) != shown) FAIL("a memo changes " << yaml);
-    return shown;
-  }
-
-  std::string calculate(const std::string& expression) { return show(as_yaml("${" + expression + "}")); }
-};
-
-struct Sample {
-  std::string given, expected;
-};
-
-void check_all(const std::vector<Sample>& cases) {
+void check_all(const std::vector<Case>& cases) {
   World world;
-  for (const Sample& each : cases) {
+  for (const Case& each : cases) {
     CAPTURE(each.given);
     CHECK(world.calculate(each.given) == each.expected);
   }
@@ -226,6 +153,7 @@ TEST_CASE("templates") {
   CHECK(world.show("$${id} costs $5, ${'$'}${input.n}") == R"("${id} costs $5, $7")");
   CHECK(world.show("' ${input.n}'") == R"(" 7")");
   CHECK(world.show("{a: ['${id}', 1, {b: '${index}'}], c: ''}") == R"({"a":["s-1",1,{"b":1}],"c":""})");
+  CHECK(world.show("{'$${key}': 'order #${id}'}") == R"({"${key}":"order #s-1"})");
   CHECK_THAT(world.show("for ${input.nothing}"), Contains("input.nothing is nil, but only text, numbers and booleans"));
 }
 
@@ -240,7 +168,7 @@ TEST_CASE("values pass through untouched, and a path copies nothing") {
 }
 
 TEST_CASE("a malformed expression is refused with its cause") {
-  for (const Sample& each : std::vector<Sample>{
+  for (const Case& each : std::vector<Case>{
            {"${}", "expected a value but found '}'"},
            {"${input", "a '${' is not closed"},
            {"${'a}", "a quote is not closed"},
@@ -275,99 +203,6 @@ TEST_CASE("a malformed expression is refused with its cause") {
     const auto expression = compile_input(as_yaml(each.given));
     CHECK_THAT(expression ? "accepted" : expression.error().message, Contains(each.expected));
   }
-}
-
-TEST_CASE("evaluation is bounded") {
-  World world;
-  world.input = packed(std::string(limits::payload_bytes - 100, 'x'));
-  const auto is_too_large = [&](const std::string& yaml) {
-    const auto value = world.evaluate(compiled(yaml));
-    return !value && value.error().code == Code::too_large;
-  };
-  CHECK(!is_too_large("['${input}']"));
-  CHECK(is_too_large("[" + repeated("'${input}',", 1'000) + "]"));
-  CHECK(is_too_large(repeated("${input}", 1'000)));
-  CHECK(is_too_large("${input" + repeated("+input", 100) + "}"));
-  CHECK(is_too_large("${[" + repeated("size([input]),", 1'000) + "]}"));
-  CHECK(is_too_large("${[" + repeated("input<input,", 1'000) + "]}"));
-
-  world.input = repeated("\x91", limits::nesting) + "\xc0";
-  CHECK(!is_too_large("${input}"));
-  CHECK(is_too_large("['${input}']"));
-}
-
-// {items: [0, 1, ...], prices: {k0: 0, k1: 2, ...}, last: -1}
-std::string long_input(std::uint32_t count) {
-  std::string bytes;
-  MapWriter map{bytes};
-  Writer out = map.key("items");
-  out.list(count);
-  for (std::uint32_t index = 0; index < count; ++index) out.write(index);
-  map.key("prices").map(count);
-  for (std::uint32_t index = 0; index < count; ++index) {
-    out.write(fmt::format("k{}", index));
-    out.write(2 * index);
-  }
-  map.field("last", -1);
-  return bytes;
-}
-
-TEST_CASE("a memo serves every item of a long list") {
-  World world;
-  const auto count = static_cast<std::uint32_t>(limits::each_items);
-  world.input = long_input(count);
-  world.outputs.packed[6] = Value::trusted(world.input)["items"].bytes();
-  const Expression expression = compiled(
-      "${[input.last, size(input.items), input.items[index], steps.all[index], input.prices[item],"
-      " index * 2.0 in input.items, has(input.items[index + 1]), item == input.prices]}");
-  Memo memo;
-  std::uint32_t right = 0;
-  for (std::uint32_t index = 0; index < count; ++index) {
-    world.item = packed(fmt::format("k{}", index));
-    const std::string expected = fmt::format("[-1,{0},{1},{1},{2},{3},{4},false]", count, index, 2 * index,
-                                             2 * index < count, index + 1 < count);
-    if (*to_json(world.evaluate(expression, &memo, index).value()) == expected) ++right;
-  }
-  CHECK(right == count);
-  CHECK(world.outputs.reads == 1);
-
-  const Expression failing = compiled("${[item, steps.done.missing]}");
-  CHECK((!world.evaluate(failing, &memo) && !world.evaluate(failing, &memo)));
-  CHECK(world.outputs.reads == 2);
-}
-
-TEST_CASE("beside a large value that all items share, each item is still held to the limits") {
-  World world;
-  world.input = long_input(1'000);
-  const Expression expression =
-      compiled(GENERATE("{all: '${input}', mine: ['${item}']}", "${[input] + [[item]]}", "${[[item]] + [input]}"));
-  Memo memo;
-  const auto fits = [&](std::string item) {
-    world.item = std::move(item);
-    return world.evaluate(expression, &memo).has_value();
-  };
-  CHECK(fits(packed("first")));
-  CHECK(fits(repeated("\x91", limits::nesting - 2) + "\xc0"));
-  CHECK(!fits(repeated("\x91", limits::nesting - 1) + "\xc0"));
-  CHECK(!fits(packed(std::string(limits::payload_bytes - 100, 'x'))));
-}
-
-TEST_CASE("a list that is joined for an item is held to the limit to the byte") {
-  World world;
-  world.input = "\x91" + packed(std::string(limits::payload_bytes - 7, 'x'));
-  const Expression expression = compiled("${input + [item]}");
-  Memo memo;
-  world.item = packed(1);
-  CHECK(world.evaluate(expression, &memo).value().bytes().size() == limits::payload_bytes);
-  world.item = packed(200);
-  CHECK(!world.evaluate(expression, &memo));
-}
-
-TEST_CASE("one expression may read a large value many times") {
-  World world;
-  world.input = long_input(10'000);
-  const std::string reads = repeated("input.last, input.prices.k9999, input.items == input.items,", 1'000);
-  CHECK(world.calculate("[" + reads + "0]") == "[" + repeated("-1,19998,true,", 1'000) + "0]");
 }
 
 }  // namespace

@@ -1,11 +1,10 @@
-// The small formats: records, tokens, durations, users' text and Redis URLs.
+// What outlives a process: records, tokens and made ids.
 #include <set>
 
 #include <catch2/catch.hpp>
 #include <rapidcheck.h>
 
 #include "common/limits.hpp"
-#include "common/redis.hpp"
 #include "common/text.hpp"
 #include "common/writer.hpp"
 #include "orchestrator/saga/records.hpp"
@@ -144,99 +143,6 @@ TEST_CASE("made ids differ between starts, epochs and namespaces") {
   const std::set ids{scheduler::make_id(secret, 1, 11), scheduler::make_id(secret, 11, 1),
                      scheduler::make_id(secret, 1, 12), scheduler::make_id({}, 1, 11)};
   CHECK(ids.size() == 4);
-}
-
-TEST_CASE("a duration is a number and a unit") {
-  CHECK(parse_duration("200ms") == 200ms);
-  CHECK(parse_duration("1.5h") == 90min);
-  CHECK(parse_duration("2 m") == 120s);
-  CHECK(parse_duration("3d") == 72h);
-  CHECK(parse_duration("0s") == 0ms);
-  CHECK(parse_duration("0.1ms") == 1ms);
-  CHECK(parse_duration("36500d") == limits::duration);
-  CHECK(parse_duration("36501d").error().code == Code::too_large);
-  for (const char* wrong : {"", "5", "s", "-1s", "1e3s", "1h30m", "5S", "5sec", "nans", "infd", "1,5h", " 1s"}) {
-    const auto parsed = parse_duration(wrong);
-    CHECK_THAT(parsed ? "accepted" : parsed.error().message, Contains(quote(wrong)));
-  }
-}
-
-TEST_CASE("a duration is shown exactly, in its largest unit") {
-  CHECK(format_duration(0ms) == "0s");
-  CHECK(format_duration(90s) == "90s");
-  CHECK(format_duration(48h) == "2d");
-  CHECK(rc::check([] {
-    const Duration duration = below<int>(36'500) * *rc::gen::element<Duration>(1ms, 7ms, 1s, 1min, 1h, 24h);
-    RC_ASSERT(parse_duration(format_duration(duration)).value().count() == duration.count());
-  }));
-}
-
-TEST_CASE("only well-formed UTF-8 is text") {
-  for (const auto good : {""sv, "a\0b"sv, "é€😀"sv, "\xf4\x8f\xbf\xbf"sv}) CHECK(is_utf8(good));
-  // A stray byte, one cut short, an overlong slash, a surrogate, and a point past U+10FFFF.
-  for (const auto bad : {"a\x80"sv, "é\xe2\x82"sv, "\xc0\xaf"sv, "\xed\xa0\x80"sv, "\xf4\x90\x80\x80"sv}) {
-    CHECK_FALSE(is_utf8(bad));
-  }
-}
-
-TEST_CASE("any bytes can be shortened and printed") {
-  CHECK(rc::check([] {
-    const auto pieces = rc::gen::element("a"s, "é"s, "😀"s, "\n"s, "\x1b"s, "\xff"s, "\xe2\x82"s, "\xf0"s, "\0"s);
-    std::string text;
-    for (const std::string& piece : *rc::gen::container<std::vector<std::string>>(pieces)) text += piece;
-    const std::size_t most = 3 + below<std::size_t>(80);
-    const std::string cut = shortened(text, most);
-    RC_ASSERT((is_utf8(cut) && cut.size() <= most));
-    RC_ASSERT((text.size() <= most || cut.ends_with("...")));
-    RC_ASSERT((text.size() > most || !is_utf8(text) || cut == text));
-
-    const std::string line = printable(text);
-    RC_ASSERT((is_utf8(line) && line.find_first_of("\n\x1b\0"sv) == std::string::npos));
-  }));
-  CHECK(shortened("ééééé", 8) == "éé...");
-  CHECK(printable("é\n\x1b[2J\x7f\u009b\u2028\xff") == "é\\n\\u001b[2J\\u007f\\u009b\\u2028\ufffd");
-  CHECK(quote(std::string(1000, 'x')).size() == limits::name_bytes + 2);
-}
-
-TEST_CASE("a near spelling is suggested, and a far one is not") {
-  const std::array words{"action"sv, "after"sv, "compensation"sv};
-  CHECK(suggestion("aciton", words) == "; did you mean 'action'?");
-  CHECK(suggestion("compensate", words) == "; did you mean 'compensation'?");
-  CHECK(suggestion("pivot", words).empty());
-  CHECK(suggestion(std::string(1'000'000, 'a'), words).empty());
-}
-
-TEST_CASE("a Redis URL is read, and shown without its password") {
-  const auto read = [](const std::string& url) {
-    const redis::Address address = redis::Address::parse(url).value();
-    return fmt::format("{} [{}] [{}]", address.shown(), address.user, address.password);
-  };
-  CHECK(read("redis://db.example") == "redis://db.example:6379 [] []");
-  CHECK(read("redis://127.0.0.1:7000/") == "redis://127.0.0.1:7000 [] []");
-  CHECK(read("redis://[::1]:7000/3") == "redis://[::1]:7000/3 [] []");
-  CHECK(read("redis://:hunter2@db:1") == "redis://db:1 [] [hunter2]");
-  CHECK(read("redis://an%3An:p%40ss:w+rd%2F@db:1/0") == "redis://db:1/0 [an:n] [p@ss:w+rd/]");
-  CHECK(read("unix:///run/my%20redis.sock") == "unix:///run/my redis.sock [] []");
-  CHECK(read("unix://ann:hunter2@/run/redis.sock") == "unix:///run/redis.sock [ann] [hunter2]");
-}
-
-TEST_CASE("a wrong Redis URL is refused with its cause, and never repeated") {
-  const auto [url, cause] = GENERATE(table<std::string, std::string>({{"", "scheme"},
-                                                                      {"db:6379", "scheme"},
-                                                                      {"http://:hunter2@db", "scheme"},
-                                                                      {"rediss://:hunter2@db", "TLS"},
-                                                                      {"redis://:hunter2@", "no host"},
-                                                                      {"redis://hunter2@db", "colon"},
-                                                                      {"redis://:hunter2@x@db", "percent-encoded"},
-                                                                      {"redis://:1/hunter2@db", "no host"},
-                                                                      {"redis://ann:1/hunter2@db", "database"},
-                                                                      {"redis://db?password=hunter2", "?"},
-                                                                      {"redis://db:0", "port"},
-                                                                      {"redis://db:65536", "port"},
-                                                                      {"redis://db/1/2", "database"},
-                                                                      {"unix://redis.sock", "slash"}}));
-  const auto parsed = redis::Address::parse(url);
-  CHECK_THAT(parsed ? "accepted " + url : parsed.error().message, Contains(cause) && !Contains("hunter2"));
 }
 
 }  // namespace
