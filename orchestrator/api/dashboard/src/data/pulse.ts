@@ -2,7 +2,7 @@
 import * as api from "./api";
 import type { Handler, Histogram, SagaState, Stats } from "./protocol";
 
-export const pulseSpanMs = 5 * 60_000;
+const pulseSpanMs = 5 * 60_000;
 const smoothingMs = 5000;
 const longestGapMs = 15_000;
 

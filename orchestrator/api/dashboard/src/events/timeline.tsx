@@ -1,9 +1,9 @@
 // A lane for each service, with a bar for each event that it got.
 import type { Flow, Handling, Traced } from "../data/events";
-import { scaleOf } from "../saga/lanes";
-import { Folds, stretch } from "../saga/timeline";
 import { duration, visible } from "../ui/format";
-import { Card, Name, toneOf } from "../ui/parts";
+import { Card, toneOf } from "../ui/parts";
+import { scaleOf } from "../ui/scale";
+import { stretch, TimeChart, TimeLane } from "../ui/time_chart";
 
 const mostBars = 500;
 
@@ -30,43 +30,29 @@ export function FlowTimeline({ flow }: { flow: Flow }) {
   const all = barsOf(flow, Date.now());
   const bars = all.slice(-mostBars);
   if (bars.length === 0) return null;
-  const times = bars.flatMap(({ event, to }) => [event.at, to]);
-  const scale = scaleOf(times);
+  const scale = scaleOf(bars.flatMap(({ event, to }) => [event.at, to]));
   const services = [...new Set(bars.map(({ handling }) => handling.subscriber))];
   const hint = all.length > mostBars ? `The last ${mostBars} deliveries` : "From each event until it was handled";
   return (
     <Card title="Timeline" aside={<span class="quiet">{hint}</span>}>
-      <div class="timeline">
-        <span />
-        <div class="axis">
-          <span>start</span>
-          <span>{duration(Math.max(...times) - Math.min(...times))}</span>
-        </div>
+      <TimeChart scale={scale}>
         {services.map((service) => (
-          <>
-            <Name>{service}</Name>
-            <div class="lane deliveries">
-              <Folds scale={scale} />
-              {bars
-                .filter(({ handling }) => handling.subscriber === service)
-                .map(({ event, handling: { state }, to }) => (
-                  <i
-                    role="img"
-                    class={`bar ${state === "waiting" ? "busy" : toneOf(state)}`}
-                    style={stretch(scale, event.at, to)}
-                    title={visible(`${event.type}: ${state}, ${duration(to - event.at)}`)}
-                  >
-                    {event.type}
-                  </i>
-                ))}
-            </div>
-          </>
+          <TimeLane name={service} scale={scale} kind="deliveries">
+            {bars
+              .filter(({ handling }) => handling.subscriber === service)
+              .map(({ event, handling: { state }, to }) => (
+                <i
+                  role="img"
+                  class={`bar ${state === "waiting" ? "busy" : toneOf(state)}`}
+                  style={stretch(scale, event.at, to)}
+                  title={visible(`${event.type}: ${state}, ${duration(to - event.at)}`)}
+                >
+                  {event.type}
+                </i>
+              ))}
+          </TimeLane>
         ))}
-        <span />
-        <div class="axis">
-          <Folds scale={scale} labelled />
-        </div>
-      </div>
+      </TimeChart>
     </Card>
   );
 }

@@ -8,7 +8,7 @@ import { InEffect, OpenCalls } from "../saga/effects";
 import { History } from "../saga/history";
 import { lanesOf } from "../saga/lanes";
 import { Timeline } from "../saga/timeline";
-import { duration, explain, instant, words } from "../ui/format";
+import { capitalised, duration, explain, instant, words } from "../ui/format";
 import { StepFacts, StepGraph } from "../ui/graph";
 import {
   Badge,
@@ -57,7 +57,7 @@ function Diagnosis({ status }: { status: Status }) {
       {problem && (
         <Notice tone={stuck ? "bad" : "warn"}>
           <strong>
-            <Text>{explain(problem).headline}</Text>
+            <Text>{capitalised(explain(problem).headline)}</Text>
           </strong>
           <p class="message">
             <Text>{stuck ? status.cause?.message : trouble}</Text>

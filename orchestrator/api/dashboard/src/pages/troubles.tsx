@@ -43,7 +43,7 @@ export function Trouble({ group }: { group: Group }) {
       </a>
       <div>
         <h3>
-          <Badge word={group.kind} /> <DefinitionLink saga={group.saga} />: <Text>{headline.replace("T", "t")}</Text>
+          <Badge word={group.kind} /> <DefinitionLink saga={group.saga} />: <Text>{headline}</Text>
         </h3>
         <p class="message clamp">
           <Text>{group.message}</Text>

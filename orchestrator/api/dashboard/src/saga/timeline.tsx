@@ -2,25 +2,12 @@
 import { useMemo } from "preact/hooks";
 import { isFinal, type Status } from "../data/protocol";
 import { duration, stepName, visible } from "../ui/format";
-import { Card, Empty, Name, toneOf, usePages } from "../ui/parts";
-import { type Lane, openSpan, type Scale, scaleOf, type Span } from "./lanes";
+import { Card, Empty, toneOf, usePages } from "../ui/parts";
+import { type Scale, scaleOf } from "../ui/scale";
+import { stretch, TimeChart, TimeLane } from "../ui/time_chart";
+import { type Lane, openSpan, type Span } from "./lanes";
 
 const lanesPerPage = 15;
-
-export const stretch = ({ place }: Scale, from: number, to: number) => ({
-  left: `${place(from)}%`,
-  width: `${place(to) - place(from)}%`,
-});
-
-export const Folds = ({ scale, labelled }: { scale: Scale; labelled?: boolean }) => (
-  <>
-    {scale.folds.map(({ from, to }) => (
-      <span class="fold" style={stretch(scale, from, to)} title="A long wait, not drawn to scale">
-        {labelled && `${duration(to - from)} folded`}
-      </span>
-    ))}
-  </>
-);
 
 function Bar({ span, scale, end }: { span: Span; scale: Scale; end: number }) {
   const { phase, ending, attempt, message, to = end } = span;
@@ -78,31 +65,18 @@ export function Timeline({ status, lanes }: { status: Status; lanes: Lane[] }) {
       {lanes.length === 0 ? (
         <Empty title="No call has been made" />
       ) : (
-        <div class="timeline">
-          <span class="quiet">{pager && "Troubled first"}</span>
-          <div class="axis">
-            <span>start</span>
-            <span>{duration(end - status.started_at)}</span>
-          </div>
+        <TimeChart scale={scale} remark={pager && "Troubled first"}>
           {shown.map((lane) => (
-            <>
-              <Name>{stepName(lane) || "(notify)"}</Name>
-              <div class="lane">
-                <Folds scale={scale} />
-                {["action", "compensation", "notify"].map((phase) => (
-                  <Thread spans={lane.spans.filter((span) => span.phase === phase)} scale={scale} end={end} />
-                ))}
-                {lane.spans.map((span) => (
-                  <Bar span={span} scale={scale} end={end} />
-                ))}
-              </div>
-            </>
+            <TimeLane name={stepName(lane) || "(notify)"} scale={scale}>
+              {["action", "compensation", "notify"].map((phase) => (
+                <Thread spans={lane.spans.filter((span) => span.phase === phase)} scale={scale} end={end} />
+              ))}
+              {lane.spans.map((span) => (
+                <Bar span={span} scale={scale} end={end} />
+              ))}
+            </TimeLane>
           ))}
-          <span />
-          <div class="axis">
-            <Folds scale={scale} labelled />
-          </div>
-        </div>
+        </TimeChart>
       )}
       {pager}
     </Card>

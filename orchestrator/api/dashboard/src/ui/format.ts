@@ -69,7 +69,9 @@ const explanations: Record<string, [happened: string, advice: string]> = {
   "blocked/breaker_open": ["waits at an open breaker", "It goes on by itself once a trial command succeeds."],
 };
 
+export const capitalised = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
+
 export function explain(problem: Problem): { headline: string; advice: string } {
   const [happened, advice] = explanations[`${problem.kind}/${problem.code}`] ?? [`stopped: ${words(problem.code)}`, ""];
-  return { headline: `${callName(problem).replace("t", "T")} ${happened}`, advice };
+  return { headline: `${callName(problem)} ${happened}`, advice };
 }
