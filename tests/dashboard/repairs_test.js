@@ -59,6 +59,16 @@ suite("an operator", (scenario) => {
     assert.deepEqual((await skald.status("first-999")).output.tickets, { by: "hand" });
   });
 
+  scenario("finds every saga, although a finished one is listed among them", async ({ skald, open, see, press }) => {
+    await skald.define({ saga: "told", notify: "mail.hold", steps: [{ name: "rest", sleep: "0s" }] });
+    await skald.define({ saga: "slow", steps: [{ name: "rest", sleep: "1d" }] });
+    await skald.start("slow", ids("slow", 1100), {}, false);
+    await skald.start("told", ["told"], {});
+    await open("sagas");
+    await press("Cancel…");
+    await see("Cancel 1,100 sagas");
+  });
+
   scenario("tries a retry on a few before the rest", async ({ skald, page, open, see, press, dialog }) => {
     await skald.start("trip", ids("trip", 30), stuckUndoing);
     await skald.start("approval", ["healthy"], {}, false);

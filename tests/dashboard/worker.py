@@ -9,7 +9,7 @@ import msgpack
 import zmq
 
 HANDLERS = [f"{service}.{verb}" for service in ("flights", "hotels", "cars") for verb in ("hold", "release")]
-HANDLERS += ["cards.charge", "flights.issue"]
+HANDLERS += ["cards.charge", "flights.issue", "mail.hold"]
 
 endpoint, mended = sys.argv[1:]
 socket = zmq.Context().socket(zmq.DEALER)
@@ -17,6 +17,8 @@ socket.connect(endpoint)
 
 
 def answer(command):
+    if command["handler"] == "mail.hold":
+        return {"status": "pending"}
     script = command["input"] if isinstance(command["input"], dict) else {}
     fault = script.get("faults", {}).get(command["handler"])
     if fault and not os.path.exists(mended):

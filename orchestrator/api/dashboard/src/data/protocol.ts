@@ -30,7 +30,7 @@ export interface Summary {
   cause?: { code: string; message: string; step?: string };
 }
 
-export const isFinal = ({ state }: Summary) => state === "completed" || state === "compensated";
+export const isFinal = ({ state }: Pick<Summary, "state">) => state === "completed" || state === "compensated";
 
 export interface Page {
   sagas: Summary[];

@@ -1,7 +1,7 @@
 // Retry, cancel and resolve, for one saga or thousands.
 import * as api from "./api";
 import { withPayload } from "./json";
-import { isFinal, type Json, type Phase, type Problem, type Refusal, type Summary } from "./protocol";
+import { isFinal, type Json, type Phase, type Problem, type Refusal, sagaStates, type Summary } from "./protocol";
 
 export const verbs = ["retry", "resolve", "cancel"] as const;
 export type Verb = (typeof verbs)[number];
@@ -60,16 +60,26 @@ export interface Found {
   more: boolean;
 }
 
+/** Asks state by state: millions of sagas may be finished, and some of those are listed among the unfinished. */
+function unsettled(filter: api.Query): api.Query[] {
+  const states = sagaStates.filter((state) => !filter.state || state === filter.state);
+  return states.flatMap((state) => {
+    if (!isFinal({ state })) return { ...filter, state };
+    return filter.troubled === "false" ? [] : { ...filter, state, troubled: "true" };
+  });
+}
+
 async function* pagesOf(subject: Subject): AsyncGenerator<Target[], void, void> {
   if ("targets" in subject) return yield subject.targets;
-  let cursor: string | undefined;
-  do {
-    const page = await api.list({ ...subject.filter, cursor, limit: 1000 });
-    const open = page.sagas.filter((saga) => !isFinal(saga) || saga.problem);
-    yield open;
-    // The finished come after the unfinished, and there may be millions.
-    cursor = open.length < page.sagas.length ? undefined : page.cursor;
-  } while (cursor);
+  const seen = new Set<string>(); // One may change its state meanwhile.
+  for (const query of unsettled(subject.filter)) {
+    let cursor: string | undefined;
+    do {
+      const page = await api.list({ ...query, cursor, limit: 1000 });
+      yield page.sagas.filter(({ id }) => !seen.has(id) && seen.add(id));
+      cursor = page.cursor;
+    } while (cursor);
+  }
 }
 
 export async function gather(wanted: Repair, signal: AbortSignal): Promise<Found> {

@@ -105,7 +105,7 @@ function Preview({ verb, found, onConfirm, onClose }: PreviewProps) {
         <>
           <p>{effect}</p>
           {tally}
-          {more && <Notice tone="warn">More match: these are the newest {count(repair.mostTargets)}.</Notice>}
+          {more && <Notice tone="warn">More match: these are only the first {count(repair.mostTargets)}.</Notice>}
           <Table
             rows={targets}
             size={5}
