@@ -1,4 +1,4 @@
-add_executable(skald-bench bare_loop.cpp bench.cpp crowd.cpp curve.cpp events.cpp fleet.cpp http_plugin.cpp http_api.cpp load.cpp main.cpp packages.cpp participants.cpp scale.cpp soak.cpp speed.cpp)
+add_executable(skald-bench bare_loop.cpp bench.cpp callers.cpp crowd.cpp curve.cpp events.cpp fleet.cpp http_plugin.cpp http_api.cpp interfaces.cpp load.cpp main.cpp packages.cpp participants.cpp scale.cpp soak.cpp speed.cpp)
 set_target_properties(skald-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 target_link_libraries(skald-bench PRIVATE skald_client skald_events skald_json skald_store skald_test_support
   skald_outbox skald_redis_barrier skald_test_databases PkgConfig::zmq)

@@ -1,8 +1,10 @@
-"""The Python side of packages.cpp.
+"""The Python side of packages.cpp and callers.cpp.
 
-usage: package.py worker threads|asyncio CONCURRENCY | client threads|asyncio IN_FLIGHT
+usage: package.py worker STYLE CONCURRENCY | client STYLE IN_FLIGHT | caller threads FILE
+STYLE is threads or asyncio.
 """
 import asyncio
+import json
 import sys
 import time
 from collections import deque
@@ -17,8 +19,9 @@ def work(style, concurrency):
     async def done(command):
         return skald.ok()
 
-    worker = skald.Worker(concurrency=concurrency)
+    worker = skald.Worker(concurrency=int(concurrency))
     worker.handle("noop.ok", done if style == "asyncio" else lambda command: skald.ok())
+    worker.handle("echo", lambda command: skald.ok(command.input))
     worker.run()
 
 
@@ -44,7 +47,8 @@ async def start_from_tasks(in_flight, end):
     return states
 
 
-def start(style, in_flight):
+def start(style, count):
+    in_flight = int(count)
     began = time.monotonic()
     end = began + SECONDS
     states = asyncio.run(start_from_tasks(in_flight, end)) if style == "asyncio" else start_by_submit(in_flight, end)
@@ -52,5 +56,15 @@ def start(style, in_flight):
     print(len(states) / (time.monotonic() - began), time.process_time() / len(states))
 
 
-role, style, count = sys.argv[1:]
-(work if role == "worker" else start)(style, int(count))
+def call(style, file):
+    with skald.Client() as client, open(file) as lines:
+        client.ping()
+        for request in map(json.loads, lines):
+            method = getattr(client, request.pop("op"))
+            began = time.perf_counter()
+            reply = method(**request)
+            print((time.perf_counter() - began) * 1e3, json.dumps(reply, default=vars))
+
+
+role, *arguments = sys.argv[1:]
+{"worker": work, "client": start, "caller": call}[role](*arguments)
