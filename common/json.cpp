@@ -48,6 +48,7 @@ std::optional<std::string> from_base64(Value value) {
 
 std::optional<std::string_view> repeated_key(Value map) {
   std::vector<std::string_view> keys;
+  keys.reserve(map.entries().size());
   for (const Entry& entry : map.entries()) keys.push_back(*entry.key.text());
   std::ranges::sort(keys);
   const auto repeat = std::ranges::adjacent_find(keys);
@@ -78,7 +79,7 @@ class Printer {
         text += value.integer() ? std::to_string(*value.integer()) : std::to_string(*value.natural());
         break;
       case Type::floating: print_float(*value.number()); break;
-      case Type::text: text += Json(*value.text()).dump(-1, ' ', false, Json::error_handler_t::replace); break;
+      case Type::text: print_text(*value.text()); break;
       case Type::binary: text += fmt::format(R"({{"$binary":"{}"}})", to_base64(*value.binary())); break;
       case Type::extension:
         text += fmt::format(R"({{"$extension":[{},"{}"]}})", static_cast<std::int8_t>(value.extension()->front()),
@@ -90,6 +91,16 @@ class Printer {
   }
 
  private:
+  // Most text needs no escapes, and is spared the making of nlohmann's serializer.
+  void print_text(std::string_view content) {
+    const auto plain = [](char byte) { return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\'; };
+    if (std::ranges::all_of(content, plain)) {
+      ((text += '"') += content) += '"';
+    } else {
+      text += Json(content).dump(-1, ' ', false, Json::error_handler_t::replace);
+    }
+  }
+
   void print_float(double number) {
     if (std::isfinite(number)) {
       text += Json(number).dump();
@@ -101,11 +112,11 @@ class Printer {
   void print_map(Value map) {
     const bool object = fits_an_object(map);
     print_each(object ? "{" : R"({"$map":[)", map.entries(), object ? "}" : "]}", [&](const Entry& entry) {
-      text += object ? "" : "[";
+      if (!object) text += '[';
       print(entry.key);
       text += object ? ':' : ',';
       print(entry.value);
-      text += object ? "" : "]";
+      if (!object) text += ']';
     });
   }
 

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cstring>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include <fmt/core.h>
@@ -81,18 +82,16 @@ std::string shortened(std::string_view text, std::size_t bytes) {
 }
 
 std::string printable(std::string_view text) {
-  const std::string valid = repaired(text);
+  const std::string valid = is_utf8(text) ? std::string{text} : repaired(text);
   std::string shown;
+  auto uncopied = valid.begin();
   for (auto next = valid.begin(); next != valid.end();) {
+    const auto here = next;
     const std::uint32_t point = utf8::unchecked::next(next);
-    if (point == '\n') {
-      shown += "\\n";
-    } else if (steers_a_terminal(point)) {
-      shown += fmt::format("\\u{:04x}", point);
-    } else {
-      utf8::unchecked::append(point, std::back_inserter(shown));
-    }
+    if (!steers_a_terminal(point)) continue;
+    shown.append(std::exchange(uncopied, next), here) += point == '\n' ? "\\n" : fmt::format("\\u{:04x}", point);
   }
+  shown.append(uncopied, valid.end());
   return shown;
 }
 
