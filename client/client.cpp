@@ -1,10 +1,8 @@
-#include <unordered_map>
-
 #include <skald/client.hpp>
 
 #include "client/exchange.hpp"
 #include "client/replies.hpp"
-#include "common/random.hpp"
+#include "client/starts.hpp"
 #include "common/text.hpp"
 
 namespace skald {
@@ -14,13 +12,6 @@ using namespace client;
 using namespace std::chrono_literals;
 
 constexpr auto statuses = names<Status>("ok", "failed", "error", "pending");
-
-// A long wait is a series of shorter ones. The longer kind serves once the orchestrator has been seen to answer.
-Duration slice_of(const Countdown& wait, bool answering = false) {
-  return std::min<Duration>(wait.left(), answering ? 30s : short_wait);
-}
-
-bool cut_short(const Result<std::string>& answer) { return answer && answer->empty(); }
 
 void write_text(MapWriter& message, std::string_view name, std::string_view text) {
   if (!text.empty()) message.field(name, text);
@@ -65,76 +56,6 @@ Ref post_steering(Exchange& exchange, const SteerRequest& request) {
                         .fields = fields,
                         .resend = safe_to_repeat(request) ? Resend::if_unanswered : Resend::never});
 }
-
-// Starts that have been sent, each followed until its wait is over.
-class Starts {
- public:
-  explicit Starts(Exchange& exchange) : exchange_{exchange} {}
-
-  std::string send(const StartRequest& request, std::optional<std::size_t> place) {
-    Open start{place, request.id.empty() ? random_id() : request.id, request.id.empty(), Countdown{request.wait}};
-    std::string id = start.id;
-    const auto fields = [&](MapWriter& message) {
-      message.field("saga", request.saga).field("id", id).field("input", Value::trusted(request.input.bytes()));
-      if (!request.meta.empty()) message.field("meta", Value::trusted(encode(request.meta)));
-    };
-    exchange_.make_room();
-    const Ref ref = exchange_.post({"start", fields, slice_of(start.wait)});
-    open_.emplace(ref, std::move(start));
-    return id;
-  }
-
-  // Handles one answer. False if none came in time, or none is due.
-  bool advance(Duration patience) {
-    auto answer = open_.empty() ? std::nullopt : exchange_.next(patience);
-    if (!answer) return false;
-    auto node = open_.extract(answer->ref);
-    if (!node) return true;
-    Open& start = node.mapped();
-    auto summary = answer->message.and_then(reading([&](const Data& reply) {
-      // With an id of our own making, `existing` can only tell of our own earlier sending.
-      start.existing = start.existing || (!start.made_id && reply["existing"].as<std::optional<bool>>() == true);
-      return start_summary_in(reply, start.existing);
-    }));
-    const bool answered = !cut_short(answer->message);
-    if (!answered || (summary && !summary->settled() && start.wait.left() > 0ms)) {
-      // Not `start` again, which would run the saga twice if it had ended and expired meanwhile.
-      node.key() = exchange_.post(
-          {"status", [&](MapWriter& ask) { ask.field("id", start.id); }, slice_of(start.wait, answered)});
-      open_.insert(std::move(node));
-    } else {
-      finish(std::move(start), std::move(summary));
-    }
-    return true;
-  }
-
-  std::deque<Started> submitted;
-  std::vector<std::pair<std::size_t, Started>> placed;
-
- private:
-  struct Open {
-    std::optional<std::size_t> place;  // Among the requests of a start_all(); nothing for a submit().
-    std::string id;
-    bool made_id;
-    Countdown wait;
-    bool existing = false;
-  };
-
-  void finish(Open start, Result<Summary> summary) {
-    if (!summary && summary.error().code == Code::unavailable && exchange_.contacted()) {
-      summary.error().message += fmt::format("; the saga {} may have started", quote(start.id));
-    }
-    Started started{std::move(start.id), std::move(summary)};
-    if (start.place) {
-      placed.emplace_back(*start.place, std::move(started));
-    } else {
-      submitted.push_back(std::move(started));
-    }
-  }
-
-  Exchange& exchange_;
-  std::unordered_map<Ref, Open> open_;
-};
 
 }  // namespace
 

@@ -105,12 +105,12 @@ Result<std::string> Exchange::await(Ref ref) {
 }
 
 void Exchange::work(Duration patience) {
-  flush();
-  // Bounded, so that a stream that never pauses cannot keep the caller from its answers.
+  flush(std::min(patience, tick / 10));
   Dealer& dealer = failover_.dealer();
-  auto frame = dealer.receive(std::min(patience, outbox_.empty() ? tick : tick / 10));
+  auto frame = dealer.receive(outbox_.empty() ? std::min(patience, tick) : 0ms);
   advance_clock();
   if (frame) failover_.heard(now_);
+  // Bounded, so that a stream that never pauses cannot keep the caller from its answers.
   for (std::size_t frames = 1; frame; frame = ++frames <= window_requests ? dealer.receive() : std::nullopt) {
     const Value received = Value::parse(*frame).value_or(Value{});
     if (received.type() == Type::map) take(received);
@@ -120,7 +120,8 @@ void Exchange::work(Duration patience) {
   if (now_ >= next_watch_) keep_watch();
 }
 
-void Exchange::flush() {
+// `patience` is for a connection to come.
+void Exchange::flush(Duration patience) {
   advance_clock();
   std::erase_if(outbox_, [&](Ref ref) { return !open_.contains(ref); });
   for (ListWriter batch; !outbox_.empty(); batch.clear()) {
@@ -128,7 +129,7 @@ void Exchange::flush() {
       const std::string& message = open_.at(outbox_[batch.count()]).message;
       batch.next().write(Value::trusted(message));
     }
-    if (!failover_.dealer().send(batch.list().bytes())) return;
+    if (!failover_.dealer().send(batch.list().bytes(), patience)) return;
     contacted_ = true;
     for (std::size_t sent = 0; sent < batch.count(); ++sent, outbox_.pop_front()) {
       Open& request = open_.at(outbox_.front());

@@ -58,6 +58,13 @@ class Countdown {
   std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
 };
 
+// A long wait is a series of shorter ones. The longer kind serves once the orchestrator has been seen to answer.
+inline Duration slice_of(const Countdown& wait, bool answering = false) {
+  return std::min<Duration>(wait.left(), answering ? std::chrono::seconds{30} : short_wait);
+}
+
+inline bool cut_short(const Result<std::string>& answer) { return answer && answer->empty(); }
+
 // It has no thread: requests move only during its calls.
 class Exchange {
  public:
@@ -89,7 +96,7 @@ class Exchange {
   Exchange(Failover failover, ClientOptions options);
 
   void work(Duration patience);
-  void flush();
+  void flush(Duration patience);
   void take(Value message);
   void review();
   void begin_again();

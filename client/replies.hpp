@@ -15,7 +15,7 @@ SagaStatus status_in(const Data& reply);
 Summary start_summary_in(const Data& reply, bool existing);
 
 // A reply without its envelope.
-Payload fields_in(const Data& reply, std::initializer_list<std::string_view> left_out = {}, bool existing = false);
+Payload fields_in(const Data& reply);
 
 template <typename Members>
 View<Members> view_in(const Data& reply) {
