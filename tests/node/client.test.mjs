@@ -58,15 +58,40 @@ describe("with an orchestrator", { timeout }, () => {
       extensions: [new Date(1234), new skald.ExtData(-1, Buffer.of(1))],
     };
     assert.deepEqual(await roundTrip(value), value);
+    for (const part of Object.values(value)) assert.deepEqual(await roundTrip(part), part);
     const changed = [1n, new Set([1]), new Map([["a", 1]]), { a: undefined }, [undefined], new URL("a:b")];
     assert.deepEqual(await roundTrip(changed), [1, [1], { a: 1 }, {}, [null], "a:b"]);
+  });
+
+  it("keeps a byte order mark", async () => {
+    for (const text of ["\ufeff", "\ufeff".padEnd(300, "x")]) {
+      const value = { [text]: [text, Buffer.from(text), new Map([[1, text], [2, "b"]])] };
+      assert.deepEqual(await roundTrip(value), value);
+    }
+  });
+
+  it("packs a value alike, whatever is beside it", async () => {
+    class Line {
+      sku = "mug";
+      unset = undefined;
+    }
+    const alike = [2 ** 31, 2 ** 40, -(2 ** 53 - 1), 0.5, "é", new Date(1), Buffer.of(1), { list: [null, true] }];
+    const sent = [...alike, new Line(), { toJSON: () => 1 }, Object.assign(Object.create(null), { a: 1 })];
+    for (const [place, value] of [...alike, { sku: "mug" }, 1, { a: 1 }].entries()) {
+      assert.deepEqual(await roundTrip({ value: sent[place] }), { value });
+      assert.deepEqual(await roundTrip({ value: sent[place], beside: -0 }), { value, beside: -0 });
+    }
   });
 
   it("refuses bad requests, and harms no other", async () => {
     const cycle = [];
     cycle.push(cycle);
     const unsendable = [cycle, 2n ** 64n, "\ud800", Promise.resolve(), () => {}, Symbol(), new Date(NaN)];
-    for (const input of unsendable) await assert.rejects(client.start("approval", input), (e) => !e.code);
+    for (const value of [...unsendable, { "\ud800": 1 }, new Float32Array(1)]) {
+      for (const input of [value, [{ value }], new Map([[1n, value]])]) {
+        await assert.rejects(client.start("approval", input), (e) => !e.code);
+      }
+    }
     await Promise.all([
       assert.rejects(client.define("saga: ["), { code: "invalid_definition" }),
       assert.rejects(client.subscribe("nobody"), { code: "not_found" }),

@@ -6,23 +6,20 @@ const DEEPEST = 512;
 const NOTE_BYTES = 2048;
 const LONE_SURROGATE = /\p{Surrogate}/u;
 
+type Fields = Record<string | symbol, unknown>;
+
 /** A value that is msgpack already. */
 export class Packed {
   constructor(readonly bytes: Uint8Array) {}
 }
 
-const scalars = new Encoder({ useBigInt64: true });
+const plain = new Encoder({ ignoreUndefined: true, maxDepth: Infinity });
+const bigints = new Encoder({ useBigInt64: true });
 const floats = new Encoder({ forceIntegerToFloat: true });
 
-function packScalar(value: unknown): Uint8Array {
-  if (typeof value === "string" && LONE_SURROGATE.test(value)) throw new TypeError("text holds half a surrogate pair");
-  if (typeof value === "bigint" && (value < -(2n ** 63n) || value >= 2n ** 64n)) {
-    throw new RangeError("an integer does not fit in 64 bits");
-  }
-  if (value instanceof Date && Number.isNaN(value.getTime())) throw new RangeError("a Date is invalid");
-  if (Object.is(value, -0)) return floats.encode(value);
-  const wide = Number.isSafeInteger(value) && Math.abs(value as number) >= 2 ** 31;
-  return scalars.encode(wide ? BigInt(value as number) : value);
+function packBigInt(value: bigint): Uint8Array {
+  if (value < -(2n ** 63n) || value >= 2n ** 64n) throw new RangeError("an integer does not fit in 64 bits");
+  return bigints.encode(value);
 }
 
 function header(kind: "list" | "map", count: number): Uint8Array {
@@ -38,27 +35,46 @@ function isScalar(value: unknown): boolean {
   return value instanceof Uint8Array || value instanceof Date || value instanceof ExtData;
 }
 
+function hasToJson(value: object): value is { toJSON(): unknown } {
+  return typeof (value as Fields).toJSON === "function";
+}
+
+// A Promise, an Error or an ArrayBuffer would pass for an empty map.
+const kindOf = (value: object) => Object.prototype.toString.call(value);
+const isRecord = (value: object): value is Fields => kindOf(value) === "[object Object]";
+
 function entriesOf(value: object): [unknown, unknown][] {
   if (value instanceof Map) return [...(value as Map<unknown, unknown>)];
-  // A Promise, an Error or an ArrayBuffer would pass for an empty map.
-  const kind = Object.prototype.toString.call(value);
-  if (kind !== "[object Object]") throw new TypeError(`msgpack cannot hold this ${kind.slice(8, -1)}`);
+  if (!isRecord(value)) throw new TypeError(`msgpack cannot hold this ${kindOf(value).slice(8, -1)}`);
   return Object.entries(value).filter((entry) => entry[1] !== undefined);
 }
 
-function write(value: unknown, parts: Uint8Array[], depth: number): void {
+/** Whether the library writes all of it as we would, and so may have it in one call. It throws for what has no form. */
+function isPlain(value: unknown, depth: number): boolean {
   if (depth > DEEPEST) throw new RangeError("a value holds itself, or is nested too deep");
-  if (isScalar(value)) {
-    parts.push(packScalar(value));
+  if (typeof value === "string" && LONE_SURROGATE.test(value)) throw new TypeError("text holds half a surrogate pair");
+  if (typeof value !== "object" || value === null) return typeof value !== "bigint" && !Object.is(value, -0);
+  if (Array.isArray(value)) return value.every((element) => isPlain(element, depth + 1));
+  if (value instanceof Date && Number.isNaN(value.getTime())) throw new RangeError("a Date is invalid");
+  if (isScalar(value)) return true;
+  if (value instanceof Packed || hasToJson(value) || !isRecord(value)) return false;
+  return Object.keys(value).every((key) => isPlain(key, depth) && isPlain(value[key], depth + 1));
+}
+
+function write(value: unknown, parts: Uint8Array[], depth: number): void {
+  if (isPlain(value, depth)) {
+    parts.push(plain.encode(value));
+  } else if (typeof value !== "object") {
+    parts.push(typeof value === "bigint" ? packBigInt(value) : floats.encode(value));
   } else if (value instanceof Packed) {
     parts.push(value.bytes);
   } else if (Array.isArray(value) || value instanceof Set) {
     parts.push(header("list", Array.isArray(value) ? value.length : value.size));
     for (const element of value) write(element, parts, depth + 1);
-  } else if (typeof (value as { toJSON?: unknown }).toJSON === "function") {
-    write((value as { toJSON(): unknown }).toJSON(), parts, depth + 1);
+  } else if (hasToJson(value!)) {
+    write(value.toJSON(), parts, depth + 1);
   } else {
-    const entries = entriesOf(value as object);
+    const entries = entriesOf(value!);
     parts.push(header("map", entries.length));
     for (const entry of entries) for (const half of entry) write(half, parts, depth + 1);
   }
@@ -102,20 +118,40 @@ function readExtension(data: Uint8Array, type: number): Date | ExtData {
   return exact ? date : new ExtData(type, data);
 }
 
-const decoder = new Decoder({
+const reading = {
   useBigInt64: true,
   mapKeyConverter: standIn,
-  keyDecoder: { canBeCached: (length) => length === "__proto__".length, decode: readKey },
   extensionCodec: { tryToEncode: () => null, decode: readExtension },
-});
+};
+const decoder = new Decoder(reading);
+
+// The library refuses the key `__proto__`, and drops a byte order mark that begins a long text. Bytes that may hold
+// either are read with care: without its cache of keys, and a second time with each text left as bytes.
+const MISREAD = [Buffer.from("__proto__"), Buffer.from("\ufeff")];
+const careful = { ...reading, keyDecoder: { canBeCached: () => true, decode: readKey } };
+
+function decodeWithCare(bytes: Buffer): unknown {
+  return withTextsOf(new Decoder({ ...careful, rawStrings: true }).decode(bytes), new Decoder(careful).decode(bytes));
+}
+
+function withTextsOf(raw: unknown, value: unknown): unknown {
+  if (isScalar(value)) return typeof value === "string" ? (raw as Buffer).toString() : value;
+  const [from, to] = [raw as Fields, value as Fields];
+  const rawKeys = Reflect.ownKeys(from); // The two have different stand-ins, in the same order.
+  for (const [place, key] of Reflect.ownKeys(to).entries()) to[key] = withTextsOf(from[rawKeys[place]!], to[key]);
+  return to;
+}
 
 function revive(value: unknown): unknown {
   if (typeof value === "bigint") return Number.isSafeInteger(Number(value)) ? Number(value) : value;
   if (isScalar(value)) return value;
   if (Array.isArray(value)) return value.map(revive);
 
-  const fields = value as Record<string | symbol, unknown>;
-  for (const key of Object.keys(fields)) fields[key] = revive(fields[key]);
+  const fields = value as Fields;
+  for (const key of Object.keys(fields)) {
+    const field = fields[key];
+    if (typeof field === "object" || typeof field === "bigint") fields[key] = revive(field);
+  }
   const symbols = oddKeys.size > 0 ? Object.getOwnPropertySymbols(fields) : [];
   if (symbols.length === 0) return fields;
   const odd = symbols.map((symbol): [unknown, unknown] => [revive(oddKeys.get(symbol)), revive(fields[symbol])]);
@@ -125,8 +161,9 @@ function revive(value: unknown): unknown {
 
 /** Every sound msgpack value has a form, so no saga's data can spoil the frame that it shares with others. */
 export function unpack(bytes: Uint8Array): unknown {
+  const buffer = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
   try {
-    return revive(decoder.decode(bytes));
+    return revive(MISREAD.some((part) => buffer.includes(part)) ? decodeWithCare(buffer) : decoder.decode(buffer));
   } finally {
     oddKeys.clear();
   }
