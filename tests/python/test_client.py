@@ -1,7 +1,7 @@
 """Client wraps AsyncClient, so most tests of one are tests of both."""
 import asyncio
 import os
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from queue import SimpleQueue
 
@@ -100,6 +100,25 @@ def test_bad_requests_are_refused_and_harm_no_other(client):
     assert "set" in str(futures[3].exception())
     assert futures[4].result().state == "running"
     assert refusal(skald.Client("localhost:7400").ping).code == "bad_request"
+
+
+def test_submit_sends_what_it_was_given_then(client):
+    client.define(APPROVAL)
+    order, meta, futures = {}, {}, []
+    for number in range(200):
+        order["number"] = meta["number"] = str(number)
+        futures.append(client.submit("approval", order, meta=meta))
+    statuses = [client.status(future.result(PATIENCE).id) for future in futures]
+    assert [(each.input, each.meta) for each in statuses] == [({"number": str(n)},) * 2 for n in range(200)]
+
+
+def test_a_cancelled_future_ends_its_wait(client):
+    client.define(APPROVAL)
+    with client.subscribe() as changes:
+        future = client.submit("approval", wait=True)
+        next(changes)
+    assert future.cancel()
+    assert wait([future], PATIENCE).done == {future}
 
 
 def test_it_says_that_no_orchestrator_is_there(folder):

@@ -1,76 +1,28 @@
-"""The client for code that is not async: an AsyncClient on a thread of its own."""
-import asyncio
+"""The client for code that is not async."""
 import os
-import threading
-import weakref
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Mapping
 from concurrent.futures import Future
 from functools import partial, wraps
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from ._client import AsyncClient
+from ._codec import pack
 from ._dialer import Endpoints
 from ._keys import KeyFile
 from ._replies import Summary
+from ._session import Session
 from ._subscription import AsyncSubscription
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
 
-class _Session:
-    """It ends when nothing refers to it."""
-
-    def __init__(self, client: AsyncClient) -> None:
-        self.client = client
-        self._loop = loop = asyncio.new_event_loop()
-        self._ended: Future[None] = Future()
-        threading.Thread(target=self._serve, args=(loop, client, self._ended), name="skald client", daemon=True).start()
-        self.end = weakref.finalize(self, self._end, self._ended, os.getpid())
-
-    def submit(self, call: Coroutine[Any, Any, T]) -> Future[T]:
-        if not self.end.alive:
-            call.close()
-            raise RuntimeError("the connection is closed")
-        return asyncio.run_coroutine_threadsafe(call, self._loop)
-
-    def run(self, call: Coroutine[Any, Any, T]) -> T:
-        future = self.submit(call)
-        try:
-            return future.result()
-        finally:
-            future.cancel()  # For a KeyboardInterrupt.
-
-    @staticmethod
-    def _end(ended: Future[None], owner: int) -> None:
-        if os.getpid() == owner:
-            ended.set_result(None)
-
-    @staticmethod
-    def _serve(loop: asyncio.AbstractEventLoop, client: AsyncClient, ended: Future[None]) -> None:
-        async def serve() -> None:
-            await asyncio.wrap_future(ended)
-            await client.close()
-            await asyncio.gather(*asyncio.all_tasks() - {asyncio.current_task()}, return_exceptions=True)
-
-        with asyncio.Runner(loop_factory=lambda: loop) as runner:
-            runner.run(serve())
-
-
-def _submitting(method: Callable[Concatenate[AsyncClient, P], Coroutine[Any, Any, T]]
-                ) -> Callable[Concatenate["Client", P], Future[T]]:
-    @wraps(method)
-    def submit(self: "Client", /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
-        return self._session.submit(method(self._session.client, *args, **kwargs))
-
-    return submit
-
-
 def _blocking(method: Callable[Concatenate[AsyncClient, P], Coroutine[Any, Any, T]]
               ) -> Callable[Concatenate["Client", P], T]:
     @wraps(method)
     def call(self: "Client", /, *args: P.args, **kwargs: P.kwargs) -> T:
-        return self._session.run(method(self._session.client, *args, **kwargs))
+        session = self._session
+        return session.run(method(session.client, *args, **kwargs))
 
     return call
 
@@ -78,7 +30,7 @@ def _blocking(method: Callable[Concatenate[AsyncClient, P], Coroutine[Any, Any, 
 class Subscription:
     """Changes of state, in order. `gaps` counts the times that some were missed."""
 
-    def __init__(self, session: _Session, changes: AsyncSubscription) -> None:
+    def __init__(self, session: Session, changes: AsyncSubscription) -> None:
         self._session = session
         self._changes = changes
 
@@ -113,12 +65,11 @@ class Client:
                  orchestrator_key: KeyFile | None = None, first_contact: float = 2, outage: float = 15) -> None:
         self._make = partial(AsyncClient, endpoint, key=key, orchestrator_key=orchestrator_key,
                              first_contact=first_contact, outage=outage)
-        self._sessions: dict[int, _Session] = {}
+        self._sessions: dict[int, Session] = {}
 
     ping = _blocking(AsyncClient.ping)
     define = _blocking(AsyncClient.define)
     start = _blocking(AsyncClient.start)
-    submit = _submitting(AsyncClient.start)
     status = _blocking(AsyncClient.status)
     list = _blocking(AsyncClient.list)
     cancel = _blocking(AsyncClient.cancel)
@@ -131,6 +82,18 @@ class Client:
     definition = _blocking(AsyncClient.definition)
     stats = _blocking(AsyncClient.stats)
     health = _blocking(AsyncClient.health)
+
+    def submit(self, saga: str, input: object = None, *, id: str | None = None,
+               meta: Mapping[str, str] | None = None, wait: bool | float = False) -> Future[Summary]:
+        """`start`, as a future. It copies `input` and `meta` before it returns, so the caller may change them."""
+        session = self._session
+        try:
+            call = session.client._start(saga, pack(input), id, meta and dict(meta), wait)
+        except Exception as fault:
+            refused: Future[Summary] = Future()
+            refused.set_exception(fault)
+            return refused
+        return session.submit(call)
 
     def subscribe(self, id: str | None = None) -> Subscription:
         """Follows one saga, or all. Whatever happens after it returns is seen."""
@@ -147,6 +110,6 @@ class Client:
         self.close()
 
     @property
-    def _session(self) -> _Session:
+    def _session(self) -> Session:
         process = os.getpid()
-        return self._sessions.get(process) or self._sessions.setdefault(process, _Session(self._make()))
+        return self._sessions.get(process) or self._sessions.setdefault(process, Session(self._make()))

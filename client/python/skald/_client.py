@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Literal, Self
 
-from ._codec import Message, note, readable
+from ._codec import Message, note, pack, readable
 from ._dialer import Dialer, Endpoints, chosen_endpoints
 from ._errors import SkaldError
 from ._exchange import Exchange, Policy
@@ -65,21 +65,7 @@ class AsyncClient:
     async def start(self, saga: str, input: object = None, *, id: str | None = None,
                     meta: Mapping[str, str] | None = None, wait: bool | float = False) -> Summary:
         """`wait` is how long to wait for the saga to be final or stuck; True is for as long as it takes."""
-        deadline = _deadline(wait)
-        chosen = os.urandom(16).hex() if id is None else id  # With an id, sending it again cannot run it twice.
-        request = {"op": "start", "saga": saga, "id": chosen, "input": input, "meta": meta and dict(meta)}
-        try:
-            reply = await self._call({**request, "wait": _slice_until(deadline)})
-            # With an id of our own making, `existing` can only tell of our own earlier sending.
-            existing = id is not None and reply.get("existing", False)
-            # Not `start` again, which would run the saga twice if it had ended and expired meanwhile.
-            reply = await self._follow(reply, {"op": "status", "id": chosen}, deadline)
-        except SkaldError as fault:
-            doubtful = fault.code == "unavailable" and self._exchange.contacted
-            remark = f"; the saga {chosen!r} may have started" if doubtful else ""
-            raise SkaldError(fault.code, fault.message + remark, chosen) from None
-        reply["existing"] = existing
-        return Summary.of(reply)
+        return await self._start(saga, pack(input), id, meta and dict(meta), wait)
 
     async def status(self, id: str, *, wait: bool | float = False, history: bool = False) -> Status:
         deadline = _deadline(wait)
@@ -159,6 +145,23 @@ class AsyncClient:
         if self._connected.loop is not asyncio.get_running_loop():
             raise RuntimeError("an AsyncClient belongs to the event loop that first used it")
         return self._connected
+
+    async def _start(self, saga: str, input: bytes, id: str | None, meta: object, wait: bool | float) -> Summary:
+        deadline = _deadline(wait)
+        chosen = os.urandom(16).hex() if id is None else id  # With an id, sending it again cannot run it twice.
+        request = {"op": "start", "saga": saga, "id": chosen, "meta": meta, "wait": _slice_until(deadline)}
+        try:
+            reply = await self._exchange.call(request, self._policy, input)
+            # With an id of our own making, `existing` can only tell of our own earlier sending.
+            existing = id is not None and reply.get("existing", False)
+            # Not `start` again, which would run the saga twice if it had ended and expired meanwhile.
+            reply = await self._follow(reply, {"op": "status", "id": chosen}, deadline)
+        except SkaldError as fault:
+            doubtful = fault.code == "unavailable" and self._exchange.contacted
+            remark = f"; the saga {chosen!r} may have started" if doubtful else ""
+            raise SkaldError(fault.code, fault.message + remark, chosen) from None
+        reply["existing"] = existing
+        return Summary.of(reply)
 
     async def _call(self, request: Message) -> Message:
         return await self._exchange.call(request, self._policy)

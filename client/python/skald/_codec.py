@@ -24,9 +24,11 @@ def pack(value: object) -> bytes:
     return packed
 
 
-def pack_message(message: Message, output: bytes | None) -> bytes:
-    """`output` is packed already. It takes the place of a last field's one-byte nil."""
-    return pack(message) if output is None else pack({**message, "output": None})[:-1] + output
+def pack_message(message: Message, payload: bytes | None) -> bytes:
+    """`payload` is a start's input or another's output, packed already. It takes the place of a last field's nil."""
+    if payload is None:
+        return pack(message)
+    return pack({**message, "input" if message["op"] == "start" else "output": None})[:-1] + payload
 
 
 def pack_batch(messages: list[bytes]) -> bytes:

@@ -86,20 +86,20 @@ class Exchange:
     def standing(self) -> Standing:
         return self._route.standing
 
-    def post(self, message: Message, policy: Policy, on_reply: Listener, output: bytes | None = None) -> int:
+    def post(self, message: Message, policy: Policy, on_reply: Listener, payload: bytes | None = None) -> int:
         """`on_reply` gets the reply, or a refusal that says why none came."""
         if self._closed:
             raise RuntimeError("the connection is closed")
         ref: int = message.setdefault("ref", next(refs))
-        packed = pack_message(message, output)
+        packed = pack_message(message, payload)
         if len(packed) > _WINDOW_BYTES:  # An oversize frame would only close the connection, without a word.
             raise SkaldError("too_large", f"the request is {len(packed)} bytes; a value may have 4 MiB")
         self._enqueue(ref, _Request(packed, message.get("wait", 0) / 1000, policy, on_reply, self._now))
         return ref
 
-    async def call(self, message: Message, policy: Policy, output: bytes | None = None) -> Message:
+    async def call(self, message: Message, policy: Policy, payload: bytes | None = None) -> Message:
         answer: asyncio.Future[Message] = self.loop.create_future()
-        ref = self.post(message, policy, lambda reply: None if answer.done() else answer.set_result(reply), output)
+        ref = self.post(message, policy, lambda reply: None if answer.done() else answer.set_result(reply), payload)
         try:
             reply = await answer
         except asyncio.CancelledError:

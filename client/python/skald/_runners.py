@@ -3,13 +3,13 @@ import asyncio
 import inspect
 import logging
 import threading
-from collections import deque
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from queue import SimpleQueue
 from typing import Any, Protocol
 
 from ._command import Command
+from ._handoff import Handoff
 from ._outcome import Outcome, checked, error
 
 Handler = Callable[[Command], Outcome] | Callable[[Command], Awaitable[Outcome]]
@@ -69,10 +69,8 @@ class _Threads:
     def __init__(self, handler: Callable[[Command], Any], done: Done) -> None:
         self._handler = handler
         self._done = done
-        self._loop = asyncio.get_running_loop()
         self._commands: SimpleQueue[Command | None] = SimpleQueue()
-        self._finished: deque[tuple[Command, Outcome | None]] = deque()
-        self._collection_due = False
+        self._finished = Handoff(asyncio.get_running_loop(), self._collect)
         self._threads = 0
         self._busy = 0
 
@@ -94,14 +92,9 @@ class _Threads:
                 outcome = None if command.should_stop() else checked(self._handler(command))
             except BaseException as fault:
                 outcome = _raised(command, fault)
-            self._finished.append((command, outcome))
-            if not self._collection_due:
-                self._collection_due = True
-                with suppress(RuntimeError):  # The handler has outlasted the loop.
-                    self._loop.call_soon_threadsafe(self._collect)
+            with suppress(RuntimeError):  # The handler has outlasted the loop.
+                self._finished.put(command, outcome)
 
-    def _collect(self) -> None:
-        self._collection_due = False
-        while self._finished:
-            self._busy -= 1
-            self._done(*self._finished.popleft())
+    def _collect(self, command: Command, outcome: Outcome | None) -> None:
+        self._busy -= 1
+        self._done(command, outcome)
