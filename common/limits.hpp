@@ -61,7 +61,8 @@ inline constexpr std::size_t partitions = 128;
 
 // Events that lead one to another. Declared cycles are refused, so this stops those that pass through outside programs.
 inline constexpr std::size_t hops = 64;
-// What a worker reads ahead for one subscriber, counting events in backoff and those behind them in their flows.
+// What a worker reads ahead for one subscriber, with events in backoff and those behind them in their flows.
+// Large ones of these are left in Redis, and do not count among the bytes.
 inline constexpr std::size_t held_events = 100'000;
 inline constexpr std::size_t held_event_bytes = 128 * mib;
 // What one answer emits as it is stored, where each event has a copy of the meta.

@@ -41,6 +41,8 @@ class Keys {
   const std::string watched = prefix + "watched";
   const std::string deadlines = prefix + "deadlines";
   const std::string stalled = prefix + "stalled";
+  const std::string sagas = prefix + "sagas";
+  const std::string receipts = prefix + "receipt:";  // What the name of each begins with.
   // It never exists. So a Cluster refuses a script that declares it while the slot is in migration, where otherwise
   // the script would fail halfway if it emptied a key and then touched it again.
   const std::string absent = prefix + "absent";

@@ -69,7 +69,7 @@ void Consumer::leave() {
 }
 
 Instant Consumer::next_read() const {
-  if (reader_.busy() || leaving_ || holding_.owned() == 0 || holding_.full()) return Instant::max();
+  if (reader_.busy() || leaving_ || !holding_.can_read()) return Instant::max();
   if (outranked_ || versions_.empty()) return Instant::max();
   return holding_.runnable() < read_ahead ? Instant{} : last_read_ + trickle_period;
 }
@@ -130,14 +130,30 @@ void Consumer::take_in(const Reading& reading) {
 bool Consumer::commit(Instant now, bool thorough) {
   Transaction transaction = membership_.fenced(keys_);
   holding_.prepare(transaction, now, thorough);
-  if (transaction.empty()) return false;
-  auto errand = [this, membership = membership_, transaction = std::move(transaction)](const Session& session) {
-    return during(membership, [this, committed = transaction.commit(session)] {
-      if (!committed) attended({.expelled = true}, {});
+  auto heritage = holding_.to_inherit(), parked = holding_.to_unpark();
+  if (transaction.empty() && heritage.empty() && parked.empty()) return false;
+  auto errand = [this, membership = membership_, transaction = std::move(transaction), heritage = std::move(heritage),
+                 parked = std::move(parked)](const Session& session) {
+    if (!transaction.empty() && !transaction.commit(session)) {
+      return during(membership, [this] { attended({.expelled = true}, {}); });
+    }
+    return during(membership, [this, inherited = read_waiting(session, declaration_.subscriber, heritage),
+                               unparked = read_waiting(session, declaration_.subscriber, parked)] {
+      take_in(inherited, unparked);
     });
   };
   writer_.send(std::move(errand), during(membership_, [this] { start_over(); }));
   return true;
+}
+
+void Consumer::take_in(std::span<const Waiting> inherited, std::span<const Waiting> unparked) {
+  // Only a later owner of its partition can have finished one.
+  const auto gone = [](const Waiting& waiting) { return waiting.record.empty(); };
+  if (std::ranges::any_of(inherited, gone) || std::ranges::any_of(unparked, gone)) {
+    return attended({.expelled = true}, {});
+  }
+  holding_.unpark(unparked);
+  for (const Waiting& waiting : inherited) holding_.inherit(waiting, steady_now());
 }
 
 void Consumer::attend(Instant now) {
@@ -167,7 +183,7 @@ void Consumer::attended(const Attendance& attendance, Instant sent) {
   share_ = attendance.share;
   versions_ = attendance.versions;
   lease_end_ = sent + lease - lease_margin;
-  for (const Claim& claim : attendance.claims) holding_.adopt(claim, steady_now());
+  for (const Claim& claim : attendance.claims) holding_.adopt(claim);
   if (leaving_) holding_.give_up_all();
   next_attendance_ = steady_now() + (holding_.owned() < share_ ? claim_period : attendance_period);
 }

@@ -53,7 +53,9 @@ class Consumer {
   void read(Instant now);
   Reading fetch(const Session& session, std::vector<Cursor> cursors);
   void take_in(const Reading& reading);
+  // It also reads the waiting events that are wanted. Returns whether there was anything to do.
   bool commit(Instant now, bool thorough);
+  void take_in(std::span<const Waiting> inherited, std::span<const Waiting> unparked);
   void attend(Instant now);
   void attended(const Attendance& attendance, Instant sent);
   void start_over();

@@ -26,6 +26,10 @@ struct Event {
 
 Result<> check(const Event& event);
 
+// Where an event's cause and hops travel through an outbox row or a saga, which have no other place for them.
+inline constexpr const char* cause_in_meta = "skald.cause";
+inline constexpr const char* hops_in_meta = "skald.hops";
+
 inline constexpr std::string_view default_name_space = "default";
 inline constexpr std::size_t digest_digits = 32;
 

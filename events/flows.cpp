@@ -1,5 +1,7 @@
 #include "events/flows.hpp"
 
+#include <unordered_set>
+
 #include "common/limits.hpp"
 #include "common/text.hpp"
 #include "common/writer.hpp"
@@ -23,6 +25,22 @@ std::optional<Watched> read_watched(const Session& session, std::string_view nam
   const Time deadline{Duration{take_number(stored)}};
   const std::string timeout{take_text(stored)};
   return Watched{Shown{Record::read(stored).event}, began, deadline, timeout};
+}
+
+// Not with HMGET, since each value holds a whole event.
+template <typename ByName>
+std::unordered_set<std::string> watched_among(const Session& session, const ByName& flows) {
+  std::unordered_set<std::string> found;
+  if (session.ask("HLEN", session.keys.watched).number() <= 2 * flows.size()) {
+    const redis::Reply names = session.ask("HKEYS", session.keys.watched);
+    for (std::size_t index = 0; index < names.size(); ++index) found.emplace(names[index].text());
+    return found;
+  }
+  for (const auto& flow : flows) session.redis.queue(redis::Command{"HEXISTS", session.keys.watched, flow.first});
+  for (const auto& flow : flows) {
+    if (session.redis.receive().number() == 1) found.insert(flow.first);
+  }
+  return found;
 }
 
 // A batch of the earliest. Their names go into `names`.
@@ -86,13 +104,10 @@ void Watcher::see(const Event& event, std::string_view record, Time at) {
 void Watcher::write(const Session& session, Transaction& transaction) const {
   if (changes_.empty()) return;
   const Keys& keys = session.keys;
-  redis::Command lookup{"HMGET", keys.watched};
-  for (const auto& [name, change] : changes_) lookup.add(name);
-  const redis::Reply known = session.redis.ask(lookup);
-
+  const std::unordered_set<std::string> known = watched_among(session, changes_);
   std::vector<std::string> ended, begun, deadlines;
-  for (std::size_t index = 0; const auto& [name, change] : changes_) {
-    const bool stored = !known[index++].is_nil();
+  for (const auto& [name, change] : changes_) {
+    const bool stored = known.contains(name);
     if (stored && change.ended) ended.push_back(name);
     if (change.watch == nullptr || (stored && !change.ended)) continue;
     const std::int64_t began = change.at.time_since_epoch().count();

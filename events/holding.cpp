@@ -1,4 +1,4 @@
-// Events, from their arrival to their verdict. For partitions and commits, see holding_partitions.cpp.
+// Events, from their arrival to their verdict. The other holding_*.cpp have partitions and commits, and parking.
 #include "events/holding.hpp"
 
 #include "common/limits.hpp"
@@ -12,31 +12,6 @@ Holding::Holding(const Declaration& declaration, const Keys& keys)
     : declaration_{declaration}, keys_{keys}, ready_(declaration.subscriptions.size()) {
   for (std::size_t index = 0; index < ready_.size(); ++index) {
     subscription_by_type_.emplace(declaration.subscriptions[index].type, index);
-  }
-}
-
-void Holding::adopt(const Claim& claim, Instant now) {
-  Partition& partition = partitions_.at(claim.partition);
-  partition.owned = true;
-  partition.read = partition.committed = claim.cursor;
-  for (const Waiting& waiting : claim.waiting) {
-    const Event event = Record::read(waiting.record).event;
-    const Subscription* subscription = declaration_.find(event.type);
-    if (subscription == nullptr) {
-      const std::string_view why = "the subscriber no longer handles this type";
-      Record::note(Record::Kind::dead, event, declaration_.subscriber, why).append_to(partition.records);
-      partition.letters.push_back(
-          dead_letter(event, declaration_.subscriber, waiting.attempts, why, waiting.published()));
-      partition.changed[waiting.position].clear();
-      continue;
-    }
-    Held& held = hold(waiting.record, subscription - declaration_.subscriptions.data(), waiting.published());
-    held.position = waiting.position;
-    held.attempt = waiting.attempts + 1;
-    if (!join_flow(held)) continue;
-    // Its due time is by another machine's clock.
-    const Duration wait = std::clamp(waiting.due - wall_clock(), Duration{}, Duration{subscription->max_backoff_ms});
-    backoffs_.emplace(now + wait, &held);
   }
 }
 
@@ -79,15 +54,13 @@ Holding::Held& Holding::hold(std::string_view record, std::size_t subscription, 
   held.behind = nullptr;
   held.entry = nullptr;
   held.due = {};
-  held.running = held.forgotten = false;
+  held.resting = held.unparked = held.running = held.forgotten = false;
   bytes_ += record.size();
   return held;
 }
 
 void Holding::recycle(Held& held) {
-  constexpr std::size_t worth_keeping = 1 * limits::kib;
-  bytes_ -= held.record.size();
-  if (held.record.capacity() > worth_keeping) std::string{}.swap(held.record);
+  drop_record(held);
   spare_.push_back(&held);
 }
 
@@ -105,14 +78,26 @@ bool Holding::join_flow(Held& held) {
   return flows.insert(std::move(flow)).inserted;
 }
 
+void Holding::make_ready(Held& held) {
+  held.resting = held.record.empty();
+  (held.resting ? due_ : ready_[held.subscription]).push_back(&held);
+}
+
+void Holding::back_off(Held& held, Instant until) {
+  held.resting = true;
+  backoffs_.emplace(until, &held);
+  for (Held* waiting = &held; waiting != nullptr; waiting = waiting->behind) park(*waiting);
+}
+
 std::size_t Holding::runnable() const {
   std::size_t count = 0;
   for (const auto& queue : ready_) count += queue.size();
   return count;
 }
 
-bool Holding::full() const {
-  return pool_.size() - spare_.size() >= limits::held_events || bytes_ >= limits::held_event_bytes;
+bool Holding::can_read() const {
+  return pool_.size() - spare_.size() < limits::held_events && bytes_ < limits::held_event_bytes &&
+         std::ranges::any_of(partitions_, &Partition::readable);
 }
 
 void Holding::end_backoffs(Instant now) {
@@ -185,7 +170,7 @@ void Holding::retry(Held& held, std::string_view why, Instant now) {
     partition_holding(held).changed[held.position] = Waiting::stored(held.attempt, held.due, held.record);
   }
   ++held.attempt;
-  backoffs_.emplace(now + wait, &held);
+  back_off(held, now + wait);
 }
 
 void Holding::bury(Held& held, std::uint32_t attempts, std::string_view why) {

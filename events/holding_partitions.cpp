@@ -13,12 +13,19 @@ constexpr Duration first_pause{250};
 
 }  // namespace
 
+void Holding::adopt(const Claim& claim) {
+  Partition& partition = partitions_.at(claim.partition);
+  partition.owned = true;
+  partition.read = partition.committed = claim.cursor;
+  partition.heritage = claim.waiting;
+}
+
 std::size_t Holding::owned() const { return std::ranges::count_if(partitions_, &Partition::owned); }
 
 std::vector<Cursor> Holding::cursors() const {
   std::vector<Cursor> all;
   for (std::size_t number = 0; number < partitions; ++number) {
-    if (partitions_[number].owned) all.push_back({number, partitions_[number].read});
+    if (partitions_[number].readable()) all.push_back({number, partitions_[number].read});
   }
   return all;
 }
@@ -62,6 +69,7 @@ void Holding::forget() {
 void Holding::forget(Partition& partition) {
   const auto inside = [&](const Held* held) { return &partition_holding(*held) == &partition; };
   for (auto& queue : ready_) std::erase_if(queue, inside);
+  std::erase_if(due_, inside);
   std::erase_if(backoffs_, [&](const auto& backoff) { return inside(backoff.second); });
   Partition left{.running = partition.running};
   for (const auto& [hash, flow] : partition.flows) {
@@ -104,6 +112,7 @@ bool Holding::pass_entries(Partition& partition, Instant arrived_by) {
       held->entry = nullptr;
       held->position = Position{entry.id, held->index}.text();
       partition.changed[held->position] = Waiting::stored(held->attempt - 1, held->due, held->record);
+      if (partition.flows.at(held->flow_hash).first->resting) park(*held);
     }
     partition.records += entry.records;
     std::ranges::move(entry.letters, std::back_inserter(partition.letters));
@@ -127,10 +136,11 @@ void Holding::hand_in(Transaction& commit, std::size_t number) {
 }
 
 Instant Holding::next_commit() const {
+  if (can_unpark()) return {};
   Instant due = Instant::max();
   for (const Partition& partition : partitions_) {
     const bool going = partition.paused_until && partition.running == 0;
-    if (going || !partition.changed.empty()) return {};
+    if (going || !partition.changed.empty() || !partition.heritage.empty()) return {};
     if (partition.entries.empty()) continue;
     const Open& first = partition.entries.front();
     due = std::min(due, first.unfinished == 0 ? Instant{} : first.arrived + entry_patience);

@@ -3,9 +3,9 @@
 #include "common/limits.hpp"
 #include "common/text.hpp"
 #include "events/dead_letters.hpp"
-#include "events/membership.hpp"
 #include "events/registry.hpp"
 #include "events/tail.hpp"
+#include "events/waiting.hpp"
 
 namespace skald::events {
 namespace {
@@ -27,6 +27,22 @@ Time oldest_replay_after(const Session& session, std::size_t partition, EntryId 
   return oldest;
 }
 
+Time oldest_waiting(const Session& session, std::string_view subscriber, std::size_t partition) {
+  std::vector<Waiting::Place> places;
+  for (std::string& position : waiting_positions(session, subscriber, partition)) {
+    places.push_back({partition, std::move(position)});
+  }
+  Time oldest = Time::max();
+  for (std::span rest{places}; !rest.empty();) {
+    const auto found = read_waiting(session, subscriber, rest.first(std::min(rest.size(), Waiting::at_once)));
+    for (const Waiting& waiting : found) {
+      if (!waiting.record.empty()) oldest = std::min(oldest, waiting.published());
+    }
+    rest = rest.subspan(found.size());
+  }
+  return oldest;
+}
+
 // The whole log counts, since a subscriber that is retired and comes back may begin with the oldest.
 Time oldest_in_partition(const Session& session, std::size_t partition) {
   const auto cursors = cursors_in(session, partition);
@@ -35,9 +51,7 @@ Time oldest_in_partition(const Session& session, std::size_t partition) {
   const auto hindmost = std::ranges::min_element(cursors, {}, [](const auto& cursor) { return cursor.second; });
   oldest = std::min(oldest, oldest_replay_after(session, partition, hindmost->second));
   for (const auto& [subscriber, cursor] : cursors) {
-    for (const Waiting& waiting : waiting_in(session, subscriber, partition)) {
-      oldest = std::min(oldest, waiting.published());
-    }
+    oldest = std::min(oldest, oldest_waiting(session, subscriber, partition));
   }
   return oldest;
 }

@@ -98,7 +98,7 @@ bool admit(const Session& session) {
     const auto added = Submission::read(entry).and_then(
         [&](const Submission& submission) { return submission.add_to(transaction, id.text()); });
     if (!added) post_dead_letter(transaction, keys, dead_letter(entry, added.error().message));
-    for (std::size_t index = 0; index < entry.size(); ++index) bytes += entry[index].text().size();
+    bytes += bytes_in(entry);
     last = id;
     return has_room();
   });

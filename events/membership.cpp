@@ -1,10 +1,8 @@
 #include "events/membership.hpp"
 
-#include <map>
-
 #include "common/random.hpp"
-#include "common/writer.hpp"
 #include "events/registry.hpp"
+#include "events/waiting.hpp"
 
 namespace skald::events {
 namespace {
@@ -13,46 +11,10 @@ constexpr auto steps = names<Membership::Step>("join", "stay", "leave");
 
 }  // namespace
 
-std::vector<Waiting> waiting_in(const Session& session, std::string_view subscriber, std::size_t partition) {
-  const std::string key = session.keys.waiting(subscriber, partition);
-  std::map<std::string, Waiting> sorted;
-  std::string cursor = "0";
-  do {
-    const redis::Reply page = session.ask("HSCAN", key, cursor, "COUNT", 1'000);
-    for (std::size_t index = 0; index < page[1].size(); index += 2) {
-      sorted.emplace(page[1][index].text(), Waiting::read(page[1][index].text(), page[1][index + 1].text()));
-    }
-    cursor = page[0].text();
-  } while (cursor != "0");
-  std::vector<Waiting> all;
-  all.reserve(sorted.size());
-  for (auto& [position, waiting] : sorted) all.push_back(std::move(waiting));
-  return all;
-}
-
 VersionNames version_names(redis::Element list) {
   VersionNames names;
   for (std::size_t index = 0; index < list.size(); ++index) names.emplace(list[index].text());
   return names;
-}
-
-Waiting Waiting::read(std::string_view position, std::string_view stored) {
-  Waiting waiting{std::string{position}, static_cast<std::uint32_t>(take_number(stored))};
-  waiting.due = Time{Duration{take_number(stored)}};
-  waiting.record = stored;
-  return waiting;
-}
-
-Time Waiting::published() const {
-  const Record held = Record::read(record);
-  return held.kind == Record::Kind::replay ? held.published : Position::time_in(position);
-}
-
-std::string Waiting::stored(std::uint32_t attempts, Time due, std::string_view record) {
-  std::string bytes;
-  Writer{bytes}.write(attempts);
-  Writer{bytes}.write(due.time_since_epoch().count());
-  return bytes.append(record);
 }
 
 Membership::Membership(const Declaration& declaration)
@@ -89,7 +51,7 @@ Result<Attendance> Membership::attend(const Session& session, Step step) const {
   for (std::size_t index = 0; index < reply[2].size(); ++index) {
     const std::size_t partition = reply[2][index][0].number();
     attendance.claims.push_back(
-        {partition, EntryId::parse(reply[2][index][1].text()), waiting_in(session, name, partition)});
+        {partition, EntryId::parse(reply[2][index][1].text()), waiting_positions(session, name, partition)});
   }
   return attendance;
 }

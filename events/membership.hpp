@@ -1,27 +1,14 @@
 // How a subscriber's workers share the partitions. A member keeps its own until it lets go, or its lease runs out.
 #pragma once
 
+#include <deque>
+
 #include "events/declaration.hpp"
 #include "events/transaction.hpp"
 
 namespace skald::events {
 
 inline constexpr Duration lease = std::chrono::seconds{4};
-
-// An event that the cursor has passed and that is not finished.
-struct Waiting {
-  std::string position;
-  std::uint32_t attempts = 0;
-  Time due;
-  std::string record;
-
-  static Waiting read(std::string_view position, std::string_view stored);
-  [[nodiscard]] Time published() const;
-  static std::string stored(std::uint32_t attempts, Time due, std::string_view record);
-};
-
-// In the order of the log.
-std::vector<Waiting> waiting_in(const Session& session, std::string_view subscriber, std::size_t partition);
 
 // The names of a subscriber's versions, from a list of them.
 using VersionNames = std::set<std::string>;
@@ -30,7 +17,7 @@ VersionNames version_names(redis::Element list);
 struct Claim {
   std::size_t partition;
   EntryId cursor;
-  std::vector<Waiting> waiting;
+  std::deque<std::string> waiting;  // Positions, in order.
 };
 
 struct Attendance {

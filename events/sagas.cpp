@@ -6,20 +6,15 @@
 #include "events/transaction.hpp"
 
 namespace skald::events {
-namespace {
-
-std::string links_key(const Session& session) { return session.keys.prefix + "sagas"; }
-
-}  // namespace
 
 void record_link(const Session& session, const SagaLink& link) {
   Transaction transaction{session.keys};
-  transaction.call("HSET", links_key(session), link.subscriber(), encode(link));
+  transaction.call("HSET", session.keys.sagas, link.subscriber(), encode(link));
   transaction.commit(session);
 }
 
 std::vector<SagaLink> saga_links(const Session& session) {
-  const redis::Reply stored = session.ask("HVALS", links_key(session));
+  const redis::Reply stored = session.ask("HVALS", session.keys.sagas);
   std::vector<SagaLink> links;
   for (std::size_t index = 0; index < stored.size(); ++index) {
     const Data link{stored[index].text(), "a saga's link"};
@@ -33,7 +28,7 @@ Result<> retire_with_link(const Session& session, std::string_view subscriber) {
   Result<> retired = retire(session, subscriber);
   if (!retired && retired.error().code != Code::not_found) return retired;
   Transaction transaction{session.keys};
-  transaction.expect("1", "HDEL", links_key(session), subscriber);
+  transaction.expect("1", "HDEL", session.keys.sagas, subscriber);
   return transaction.commit(session) ? Result<>{} : retired;
 }
 

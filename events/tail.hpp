@@ -1,4 +1,7 @@
 // Reads streams in pages of about one size in bytes, whatever the size of their entries.
+//
+// Redis limits a reply by its entries, any of which may hold a full payload. So a command asks for few, and a backlog
+// of small ones is left to a script that counts bytes. That costs Redis more for each byte, and cannot wait.
 #pragma once
 
 #include <span>
@@ -7,15 +10,19 @@
 
 namespace skald::events {
 
-// How many entries to ask for next.
+// How to read next, judged by the last reply.
 class Appetite {
  public:
-  [[nodiscard]] std::size_t entries() const { return entries_; }
-  // Of one reply: the most entries that any stream gave, the bytes in all, and how many streams were asked.
-  void ate(std::size_t entries, std::size_t bytes, std::size_t streams = 1);
+  // Of each of so many streams.
+  [[nodiscard]] std::size_t entries(std::size_t streams) const;
+  [[nodiscard]] bool by_script() const { return by_script_; }
+  // The most entries that any stream gave, the bytes in all, how many streams were asked, and whether any has more.
+  void ate(std::size_t entries, std::size_t bytes, std::size_t streams, bool more);
 
  private:
   std::size_t entries_ = 2;
+  bool keeps_up_ = false;
+  bool by_script_ = false;
 };
 
 struct LogEntry {
@@ -43,7 +50,7 @@ struct Page {
 
 // Waits up to `patience` for an entry, if there is none.
 Page read_logs(const Session& session, std::span<const Cursor> cursors, Appetite& appetite, Duration patience);
-// Its two halves, between which other commands can be queued.
+// Its two halves, between which other commands can be queued. These may give an empty page without waiting.
 void request_logs(const Session& session, std::span<const Cursor> cursors, const Appetite& appetite, Duration patience);
 Page receive_logs(const Session& session, std::span<const Cursor> cursors, Appetite& appetite);
 
@@ -51,6 +58,8 @@ Page receive_logs(const Session& session, std::span<const Cursor> cursors, Appet
 void scan(const Session& session, const std::string& stream, EntryId first, std::optional<EntryId> last,
           const std::function<bool(EntryId, redis::Element)>& visit);
 
+// Of all the text in a reply.
+std::size_t bytes_in(redis::Element reply);
 // In a list of names and values.
 std::optional<redis::Element> field_in(redis::Element fields, std::string_view name);
 

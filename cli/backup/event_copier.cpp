@@ -15,11 +15,10 @@ bool EventCopier::follow_log(std::size_t partition) {
   Log& log = logs_[partition];
   const std::string key = keys_.log(partition);
   bool whole = true;
-  events::Appetite appetite;
   for (std::optional<std::uint64_t> goal; !goal || log.entries_passed < *goal;) {
     Calls calls;
     calls.add(key, Command{"XINFO", "STREAM", key});
-    calls.add(key, Command{"XRANGE", key, log.read_to.next().text(), "+", "COUNT", appetite.entries()});
+    calls.add(key, Command{"XRANGE", key, log.read_to.next().text(), "+"});
     const redis::Reply reply = source_.read_together(calls);
     const redis::Element info = reply[0], entries = reply[1];
     const std::uint64_t added = number_at(info, "entries-added"), trimmed = added - number_at(info, "length");
@@ -35,9 +34,13 @@ bool EventCopier::follow_log(std::size_t partition) {
     source_.put_entries(key, entries);
     log.read_to = EntryId::parse(last_id_in(entries));
     log.entries_passed += entries.size();
-    appetite.ate(entries.size(), bytes_in(entries));
   }
   return whole;
+}
+
+// They are found by a walk through all of Redis's keys, which a namespace without the gateway is spared.
+void EventCopier::copy_receipts() {
+  if (source_.ask("EXISTS", keys_.sagas).number() > 0) source_.copy_texts(keys_.receipts, keys_.absent);
 }
 
 void EventCopier::copy_progress() {
@@ -48,12 +51,12 @@ void EventCopier::copy_progress() {
     for (const auto& [subscriber, cursor] : logs_[partition].cursors) {
       // One that has begun to wait since is beyond our cursor, and will be read from the log.
       const std::string unread = fmt::format("{:012x}{:016x}", cursor.next().milliseconds, cursor.next().sequence);
-      source_.copy_hash(afresh(keys_.waiting(subscriber, partition)),
+      source_.copy_hash(afresh(keys_.waiting(subscriber, partition)), Source::Values::large,
                         [&](std::string_view position) { return position < unread; });
     }
   }
   source_.copy_stream(afresh(keys_.dead));
-  source_.copy_hash(afresh(keys_.watched));
+  source_.copy_hash(afresh(keys_.watched), Source::Values::large);
   source_.copy_sorted_set(afresh(keys_.deadlines));
   source_.copy_sorted_set(afresh(keys_.stalled));
 }
@@ -61,7 +64,7 @@ void EventCopier::copy_progress() {
 // All that is small, as of one moment. False if a subscriber came or went just then.
 bool EventCopier::try_to_copy_registry() {
   const std::string revision{source_.ask("HGET", keys_.meta, "revision").text()};
-  std::set<std::string> hashes{keys_.declarations, keys_.prefix + "sagas"};
+  std::set<std::string> hashes{keys_.declarations, keys_.sagas};
   const redis::Reply declared = source_.ask("HKEYS", keys_.declarations);
   for (std::size_t index = 0; index < declared.size(); ++index) {
     hashes.insert(keys_.versions(redis::split(declared[index].text(), ' ').front()));

@@ -8,7 +8,7 @@
 #include <map>
 
 #include "cli/backup/source.hpp"
-#include "events/tail.hpp"
+#include "events/bus.hpp"
 
 namespace skald::backup {
 
@@ -19,7 +19,9 @@ class EventCopier {
 
   // Copies what the logs have gained. False if some of that was trimmed before it could be read.
   bool follow_logs();
-  // Copies all but the logs, in place of any earlier copy. It is good once follow_logs() has then returned true.
+  // The gateway's. Each rules out a start, signal or event, so whatever may hold that is to be copied afterwards.
+  void copy_receipts();
+  // Copies all else but the logs, in place of any earlier copy. It is good once follow_logs() has then returned true.
   void copy_progress();
   void finish();
 

@@ -1,6 +1,5 @@
 #include "cli/backup/partition_copier.hpp"
 
-#include "events/tail.hpp"
 #include "orchestrator/saga/saga.hpp"
 
 namespace skald::backup {
@@ -20,12 +19,11 @@ void require_still_there(bool is_there) {
 // saga that is unfinished where the run ends. So when trimming overtakes us, we drop our run and begin another.
 void PartitionCopier::cut() {
   constexpr int most_runs = 100;
-  events::Appetite appetite;
   std::optional<store::Position> goal;
   for (int runs = 0; !goal || cut_ < *goal;) {
     Calls calls;
     calls.add(keys_.meta, Command{"HGETALL", keys_.meta});
-    calls.add(keys_.log, Command{"XRANGE", keys_.log, cut_ + 1, "+", "COUNT", appetite.entries()});
+    calls.add(keys_.log, Command{"XRANGE", keys_.log, cut_ + 1, "+"});
     const redis::Reply reply = source_.read_together(calls);
     const redis::Element meta = reply[0], entries = reply[1];
     const store::Position end = number_at(meta, "log_end");
@@ -41,7 +39,6 @@ void PartitionCopier::cut() {
     source_.put_entries(keys_.log, entries);
     cut_ = entries.size() == 0 ? end : redis::number_in(last_id_in(entries));
     commit_ = number_at(meta, "commit");
-    appetite.ate(entries.size(), bytes_in(entries));
 
     if (cut_ < *goal) continue;
     source_.put_pairs(Verb::fields, keys_.meta, meta, [](std::string_view name) {
@@ -52,7 +49,7 @@ void PartitionCopier::cut() {
 }
 
 void PartitionCopier::copy_definitions() {
-  source_.copy_hash(keys_.definitions, [&](std::string_view field) {
+  source_.copy_hash(keys_.definitions, Source::Values::large, [&](std::string_view field) {
     saga_names_.insert(store::definition_from(field, {}).name);
     return true;
   });

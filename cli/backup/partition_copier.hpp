@@ -11,7 +11,7 @@ class PartitionCopier {
   PartitionCopier(const Location& location, std::uint32_t partition, FileWriter& file)
       : keys_{location.name_space, partition}, source_{location, partition, file} {}
 
-  void copy_lock_places() { source_.copy_hash(keys_.locks); }
+  void copy_lock_places() { source_.copy_hash(keys_.locks, Source::Values::small); }
   // Copies the log up to a commit that is no older than this call. Calling it again moves the cut on.
   void cut();
   // After the last cut, so that they include each that a saga uses.

@@ -1,39 +1,41 @@
 #include "cli/backup/source.hpp"
 
-#include "events/tail.hpp"
-
 namespace skald::backup {
+namespace {
 
-std::size_t bytes_in(redis::Element reply) {
-  std::size_t bytes = reply.text().size();
-  for (std::size_t index = 0; index < reply.size(); ++index) bytes += bytes_in(reply[index]);
-  return bytes;
-}
-
-std::string last_id_in(redis::Element entries) { return std::string{entries[entries.size() - 1][0].text()}; }
-
-redis::Reply Source::read_together(const Calls& calls) {
-  constexpr std::string_view script = R"(#!lua flags=no-writes
+constexpr std::string_view reading_script =
+    "#!lua flags=no-writes\n"
+#include "range.lua.inc"
+    R"(
+local function read(name, key, ...)
+  if name ~= 'XRANGE' then return redis.call(name, key, ...) end
+  local first, last = ...
+  return (range(key, first, last, 4, 2 ^ 20))
+end
 local replies, at = {}, 1
 while at <= #ARGV do
   local last = at + 1 + ARGV[at + 1]
-  table.insert(replies, redis.call('EXISTS', ARGV[at]) == 1 and redis.call(unpack(ARGV, at + 2, last)) or {})
+  table.insert(replies, redis.call('EXISTS', ARGV[at]) == 1 and read(unpack(ARGV, at + 2, last)) or {})
   at = last + 1
 end
 return replies
 )";
-  return ask(calls.run_by(script, meta));
-}
+
+}  // namespace
+
+std::string last_id_in(redis::Element entries) { return std::string{entries[entries.size() - 1][0].text()}; }
+
+redis::Reply Source::read_together(const Calls& calls) { return ask(calls.run_by(reading_script, meta)); }
 
 void Source::read_stream(const std::string& key, const std::string& last,
                          const std::function<void(redis::Element)>& visit) {
-  events::Appetite appetite;
   for (std::string from = "-";;) {
-    const redis::Reply entries = ask("XRANGE", key, from, last, "COUNT", appetite.entries());
-    if (entries.size() == 0) return;
-    visit(entries);
-    from = '(' + last_id_in(entries);
-    appetite.ate(entries.size(), bytes_in(entries));
+    Calls calls;
+    calls.add(key, redis::Command{"XRANGE", key, from, last});
+    const redis::Reply reply = read_together(calls);
+    if (reply[0].size() == 0) return;
+    visit(reply[0]);
+    from = '(' + last_id_in(reply[0]);
   }
 }
 
@@ -48,17 +50,44 @@ void Source::copy_stream(const std::string& key, std::string last) {
 }
 
 // A cursor means nothing to the shard to which a key has moved, so then the scan begins again.
-void Source::copy_by_scan(std::string_view scan, Verb verb, const std::string& key, const Filter& wanted) {
+void Source::copy_by_scan(Verb verb, const std::string& key, Values values, const Filter& wanted) {
+  const std::string_view scan = verb == Verb::scores ? "ZSCAN" : "HSCAN";
   run([&](redis::Connection& redis) {
-    events::Appetite appetite;
     std::string cursor = "0";
     do {
-      const redis::Reply page = redis.ask(redis::Command{scan, key, cursor, "COUNT", appetite.entries()});
+      const auto page = redis.ask(redis::Command{scan, key, cursor, "COUNT", values == Values::small ? 1'000 : 8});
       put_pairs(verb, key, page[1], wanted);
-      appetite.ate(page[1].size() / 2, bytes_in(page));
       cursor = page[0].text();
     } while (cursor != "0");
   });
+}
+
+// The scan sees only the keys that have not left its shard. So each script names `absent`, for which a
+// Cluster refuses it during a migration, and the scan begins again.
+void Source::copy_texts(const std::string& stem, const std::string& absent) {
+  run([&](redis::Connection& redis) {
+    std::string cursor = "0";
+    do {
+      const redis::Reply page = redis.ask(redis::Command{"SCAN", cursor, "MATCH", stem + '*', "COUNT", 1'000});
+      Calls calls;
+      for (std::size_t index = 0; index < page[1].size(); ++index) {
+        const std::string key{page[1][index].text()};
+        for (const char* name : {"GET", "PEXPIRETIME"}) calls.add(key, redis::Command{name, key});
+      }
+      calls.add(absent, redis::Command{"EXISTS", absent});
+      const redis::Reply found = redis.ask(calls.run_by(reading_script, meta));
+      for (std::size_t index = 0; index < page[1].size(); ++index) {
+        put_text(std::string{page[1][index].text()}, found[2 * index].text(), found[2 * index + 1]);
+      }
+      cursor = page[0].text();
+    } while (cursor != "0");
+  });
+}
+
+void Source::put_text(const std::string& key, std::string_view text, redis::Element expiry) {
+  if (text.empty()) return;  // It has gone since the scan.
+  const auto expires_at = static_cast<std::int64_t>(expiry.number());
+  expires_at < 0 ? put(Verb::text, key, {text}) : put(Verb::text, key, {text, "PXAT", std::to_string(expires_at)});
 }
 
 void Source::put(Verb verb, const std::string& key, std::vector<std::string_view> words) {

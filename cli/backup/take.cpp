@@ -62,6 +62,7 @@ Header take(const Location& location, FileWriter::Sink sink) {
 
   // The bulk of the logs goes first, so that the cuts which count lie close together.
   if (events) events->follow_logs();
+  if (events) events->copy_receipts();
   cut_sagas();
   if (events) events->follow_logs();
   for (PartitionCopier& partition : partitions) partition.copy_lock_places();

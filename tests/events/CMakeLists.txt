@@ -13,6 +13,6 @@ set_target_properties(chain_plugin events_page_plugin in_c_plugin PROPERTIES
 
 skald_test(events SIDE_BY_SIDE
   SOURCES backup_test.cpp barrier_test.cpp delivery_test.cpp edges_test.cpp failure_test.cpp keeper_test.cpp
-          registry_test.cpp topology_test.cpp rig.cpp ../http_plugin/rig.cpp ../integration/stored.cpp
+          registry_test.cpp size_test.cpp topology_test.cpp rig.cpp ../http_plugin/rig.cpp ../integration/stored.cpp
   LIBRARIES skald_backup skald_client skald_events skald_json skald_loader skald_outbox skald_test_databases
   RUNS skald skald-orchestrator skald-worker chain_plugin events_page_plugin http_plugin in_c_plugin noop_plugin)

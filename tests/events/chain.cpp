@@ -21,10 +21,11 @@ struct Script {
   std::optional<std::uint32_t> errors;  // For so many attempts.
   std::optional<std::string> until;     // It blocks until this file exists.
   std::optional<std::string> unless;    // It fails unless this one does.
-  std::optional<std::string> emit;      // In place of the declared type.
+  std::optional<std::string> errs_unless;
+  std::optional<std::string> emit;  // In place of the declared type.
   std::optional<int> copies;
   std::optional<bool> crash;
-  SKALD_FIELDS(n, errors, until, unless, emit, copies, crash)
+  SKALD_FIELDS(n, errors, until, unless, errs_unless, emit, copies, crash)
 };
 
 skald::Outcome act(const skald::Command& command, const std::string& next, int journal) {
@@ -37,6 +38,7 @@ skald::Outcome act(const skald::Command& command, const std::string& next, int j
   while (script.until && !std::filesystem::exists(*script.until)) std::this_thread::sleep_for(5ms);
   if (script.crash) std::raise(SIGSEGV);
   if (command.attempt() <= script.errors) return skald::error("not yet");
+  if (script.errs_unless && !std::filesystem::exists(*script.errs_unless)) return skald::error("not yet");
   if (script.unless && !std::filesystem::exists(*script.unless)) return skald::failed("poisoned");
   skald::Emitted emitted;
   for (int copy = 0; !next.empty() && copy < script.copies.value_or(1); ++copy) {

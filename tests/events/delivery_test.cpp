@@ -144,7 +144,7 @@ TEST_CASE("what handlers emit is bounded, in one answer and between commits") {
   }
   const std::size_t partition = events::partition_of(events::hash_of("f"));
   events::Holding holding{declaration, keys};
-  holding.adopt({partition}, {});
+  holding.adopt({partition});
   holding.read({{partition}, {{{1}, records}}}, {});
   const auto answer = [&](std::size_t copies) {
     const events::Delivery* delivery = holding.next(0);

@@ -63,8 +63,12 @@ Process& Choreography::add_worker(std::string_view links, const Words& more) {
 }
 
 void Choreography::publish(std::string_view type, std::string_view flow, std::string_view json) {
-  const std::string id = random_id(), data = from_json(json, "data").value();
-  const events::Event event{.type = type, .flow = flow, .id = id, .data = Value::trusted(data)};
+  publish_value(type, flow, Payload{Data{from_json(json, "data").value()}});
+}
+
+void Choreography::publish_value(std::string_view type, std::string_view flow, const Payload& data) {
+  const std::string id = random_id();
+  const events::Event event{.type = type, .flow = flow, .id = id, .data = Value::trusted(data.bytes())};
   REQUIRE(ask([&](const auto& session) { return events::publish(session, {&event, 1}); }));
 }
 

@@ -3,6 +3,8 @@
 
 #include <list>
 
+#include <skald/summary.hpp>
+
 #include "common/limits.hpp"
 #include "events/dead_letters.hpp"
 #include "events/trace.hpp"
@@ -54,6 +56,7 @@ class Choreography {
   }
 
   void publish(std::string_view type, std::string_view flow, std::string_view json = "null");
+  void publish_value(std::string_view type, std::string_view flow, const Payload& data);
   // To the flows "f0" and so on, with the data {n}.
   void publish_round(std::string_view type, int flows, int n, std::string_view more_json = {});
 

@@ -10,7 +10,8 @@ namespace skald::test {
 
 inline constexpr std::string_view two_hops = "a:placed>reserved b:reserved>done";
 
-// Rounds of one event for each flow, every seventh of which fails once at each hop.
+// Rounds of one event for each flow, every seventh of which fails once at each hop. Two in three are large enough
+// to be parked meanwhile.
 class Traffic {
  public:
   static constexpr int flows = 40;
@@ -18,7 +19,8 @@ class Traffic {
   explicit Traffic(Choreography& rig) : rig_{rig} {}
 
   void round() {
-    rig_.publish_round("placed", flows, rounds_, rounds_ % 7 == 3 ? R"(, "errors": 1)" : "");
+    const std::string pad = fmt::format(R"(, "pad": "{}")", std::string(rounds_ % 3 == 2 ? 0 : 1'100, 'x'));
+    rig_.publish_round("placed", flows, rounds_, pad + (rounds_ % 7 == 3 ? R"(, "errors": 1)" : ""));
     ++rounds_;
   }
   // Keeps it up, and leaves some in flight.

@@ -98,6 +98,28 @@ TEST_CASE_METHOD(Gateway, "an event starts its saga once, even after the orchest
   CHECK_THAT(events({"dead"}), Contains("1 dead letter") && Contains("o2") && Contains("perhaps sent"));
 }
 
+TEST_CASE_METHOD(Gateway, "an event does not start its saga again after a backup has been restored") {
+  orchestrate();
+  connect();
+  publish("order.confirmed", "o1", confirmed, {"--id", "1"});
+  await_idle();
+  workers.clear();
+  const std::string done = receipt("order.confirmed", "o1", "1"), in_doubt = receipt("order.confirmed", "o2", "1");
+  redis.ask("SET", in_doubt, 1);
+  const std::uint64_t expiry = redis.ask("PEXPIRETIME", done).number();
+  REQUIRE_THAT(skald({"backup", folder / "backup", "--redis", redis.url()}), StartsWith("0: "));
+  redis.ask("FLUSHALL");
+  REQUIRE_THAT(skald({"restore", folder / "backup", "--redis", redis.url()}), StartsWith("0: "));
+  CHECK(redis.ask("PEXPIRETIME", done).number() == expiry);
+
+  orchestrator.reset();
+  orchestrate({"--namespace", "forgetful"});
+  connect();
+  for (const char* flow : {"o1", "o2", "o3"}) publish("order.confirmed", flow, confirmed, {"--id", "1"});
+  await_idle();
+  CHECK_THAT(ask({"list"}), Contains("delivery-o3") && !Contains("delivery-o1") && !Contains("delivery-o2"));
+}
+
 // The orchestrator goes back to an earlier copy of its data, and so sends the same commands again.
 TEST_CASE_METHOD(Gateway, "a command publishes once however often it comes, and never after its compensation") {
   const Words sagas{"repeated", "overtaken"};

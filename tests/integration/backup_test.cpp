@@ -267,8 +267,12 @@ TEST_CASE("sagas in flight are backed up from a Cluster that is resharded, and f
   CHECK(Orchestrator{{"--redis", cluster.url(), "--namespace", "back"}}.ask("status id=b1")["state"] == "completed");
 
   restore(contents_of(stored_file("backup-1.skald")), cluster.url(), "shop");
+  const std::string events = "skald:{shop:events}:";
+  cluster.primary_of(events).ask("HSET", events + "sagas", "saga.a", "its link");
+  cluster.primary_of(events).ask("SET", events + "receipt:of-a", "done");
   REQUIRE(skald({"backup", folder / "shop", "--redis", cluster.url(), "--namespace", "shop"}) == 0);
-  CHECK_THAT(contents_of(folder / "shop"), Catch::Contains("waiting:stock") && Catch::Contains("in-the-inbox"));
+  CHECK_THAT(contents_of(folder / "shop"),
+             Catch::Contains("waiting:stock") && Catch::Contains("in-the-inbox") && Catch::Contains("receipt:of-a"));
 }
 
 TEST_CASE("a backup fails if Redis restarts meanwhile, but not if it closes the connection") {

@@ -35,13 +35,13 @@ class Draft {
     MapWriter rest{meta_};
     for (const auto& [key, value] : event.meta.entries()) {
       const std::string_view text = *value.text();
-      if (key.text() == cause_key) {
+      if (key.text() == events::cause_in_meta) {
         event.cause = text;
-      } else if (key.text() != hops_key) {
+      } else if (key.text() != events::hops_in_meta) {
         rest.field(*key.text(), value);
       } else if (const auto read = std::from_chars(text.begin(), text.end(), event.hops);
                  read.ec != std::errc{} || read.ptr != text.end()) {
-        return refuse(Code::bad_request, "meta's {} must be a count", hops_key);
+        return refuse(Code::bad_request, "meta's {} must be a count", events::hops_in_meta);
       }
     }
     event.meta = Value::trusted(meta_);

@@ -5,6 +5,7 @@
 #include "common/json.hpp"
 #include "common/random.hpp"
 #include "events/declaration.hpp"
+#include "events/event.hpp"
 #include "worker/outbox/table.hpp"
 
 namespace skald {
@@ -22,8 +23,8 @@ std::string Outbox::meta_after(const Command& cause) {
   const skald_bytes given = cause.raw().meta;
   Texts meta = Data{{given.data, given.size}, "meta"}.as<std::optional<Texts>>().value_or(Texts{});
   const std::string hops = std::to_string(event->hops + 1);
-  meta[outbox::cause_key] = event->id;
-  meta[outbox::hops_key] = hops;
+  meta[events::cause_in_meta] = event->id;
+  meta[events::hops_in_meta] = hops;
   return to_json(Value::trusted(encode(meta))).value();
 }
 

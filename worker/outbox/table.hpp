@@ -15,9 +15,6 @@ namespace skald::outbox {
 using Stamp = std::int64_t;
 
 inline constexpr std::int64_t known_format = 1;
-// In an event's `meta`.
-inline constexpr std::string_view cause_key = "skald.cause";
-inline constexpr std::string_view hops_key = "skald.hops";
 
 // Those that a relay serves. Events have a relay of their own, so that neither's outage holds up the other.
 enum class Rows : std::uint8_t { all, sagas, events };

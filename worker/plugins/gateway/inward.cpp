@@ -81,8 +81,8 @@ class Passage {
           .map(dropped);
     }
     Meta meta = meta_of(command_);
-    meta[cause_in_meta] = event_.id;
-    meta[hops_in_meta] = std::to_string(event_.hops);
+    meta[events::cause_in_meta] = event_.id;
+    meta[events::hops_in_meta] = std::to_string(event_.hops);
     return client_.start({link_.saga, id_, command_.input(), std::move(meta)}).map(dropped);
   }
 
@@ -92,7 +92,7 @@ class Passage {
     if (!status && status.error().code != Code::not_found) return pass_on(status);
     if (status && signal_ != link_.signals.end() && status->started_at < receipt.sent_at + retention) return send();
     if (status && signal_ == link_.signals.end() && status->saga == link_.saga &&
-        status->fields.data()["meta"][cause_in_meta].as<std::optional<std::string_view>>() == event_.id) {
+        status->fields.data()["meta"][events::cause_in_meta].as<std::optional<std::string_view>>() == event_.id) {
       return {};
     }
     return refuse(Code::too_late,

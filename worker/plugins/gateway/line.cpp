@@ -5,7 +5,7 @@
 namespace skald::gateway {
 
 std::string receipt_of(const events::Session& session, std::string_view key) {
-  return fmt::format("{}receipt:{}", session.keys.prefix, key);
+  return session.keys.receipts + std::string{key};
 }
 
 void mark_done(events::Transaction& transaction, const std::string& receipt, Duration memory) {

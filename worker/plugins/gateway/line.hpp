@@ -27,9 +27,6 @@ void mark_done(events::Transaction& transaction, const std::string& receipt, Dur
 // Refuses a Redis or namespace that cannot be the worker's, where events would reach nobody.
 Result<> check_bus(const events::Session& session, const events::SagaLink& link);
 
-// An event's id and hops go round through its saga's meta, so that traces and the hop limit see through the saga.
-inline const std::string cause_in_meta = "skald.cause";
-inline const std::string hops_in_meta = "skald.hops";
 using Meta = std::map<std::string, std::string>;
 Meta meta_of(const Command& command);
 

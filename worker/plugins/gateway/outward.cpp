@@ -61,8 +61,8 @@ Outcome pass_outward(Line& line, const events::SagaLink& link, const Publisher& 
   }
 
   Meta meta = meta_of(command);
-  const std::string cause = shortened(take_from(meta, cause_in_meta), limits::name_bytes);
-  const std::uint32_t hops = hops_after(take_from(meta, hops_in_meta));
+  const std::string cause = shortened(take_from(meta, events::cause_in_meta), limits::name_bytes);
+  const std::uint32_t hops = hops_after(take_from(meta, events::hops_in_meta));
   const Payload passed_on = meta.empty() ? Payload{} : Payload{meta};
   const std::string source = link.subscriber();
   const events::Event event{type,   link.flow_of(command.id()),        command.key(),       cause, hops,
