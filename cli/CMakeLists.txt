@@ -4,7 +4,8 @@ add_subdirectory(events)
 add_subdirectory(launch)
 add_subdirectory(new)
 
-add_library(skald_pages OBJECT graph.cpp output.cpp picture.cpp saga_pages.cpp system_pages.cpp table.cpp terminal.cpp words.cpp)
+add_library(skald_pages OBJECT graph.cpp output.cpp picture.cpp saga_pages.cpp system.cpp system_pages.cpp
+  table.cpp terminal.cpp words.cpp)
 target_link_libraries(skald_pages PRIVATE skald_client skald_definition skald_json)
 
 add_executable(skald

@@ -1,7 +1,9 @@
 #include "cli/command.hpp"
 
+#include "cli/system.hpp"
 #include "common/file.hpp"
 #include "common/json.hpp"
+#include "common/redis_address.hpp"
 #include "common/text.hpp"
 
 namespace skald::cli {
@@ -26,6 +28,14 @@ Flags::Reader filled(std::string& target) {
   return [&target](const std::string& value) {
     target = value;
     return value.empty() ? refuse(Code::bad_request, "it is empty") : Result<>{};
+  };
+}
+
+Flags::Reader redis_url(std::optional<redis::Address>& target) {
+  return [&target](const std::string& word) -> Result<> {
+    const std::string url = word == "env" ? variable("SKALD_REDIS") : word;
+    if (word == "env" && url.empty()) return refuse(Code::bad_request, "SKALD_REDIS is not set");
+    return redis::Address::parse(url).map([&](const redis::Address& address) { target = address; });
   };
 }
 

@@ -14,6 +14,10 @@ namespace skald::definition {
 struct Definition;
 }
 
+namespace skald::redis {
+struct Address;
+}
+
 namespace skald::cli {
 
 enum class Exit : std::uint8_t { fine, refused, usage = wrong_usage, unavailable, compensated, stuck, unfinished };
@@ -68,9 +72,9 @@ std::vector<Listing> view_commands();
 std::vector<Listing> bulk_commands();
 std::vector<Listing> database_commands();
 std::vector<Listing> backup_commands();
-std::vector<Listing> drill_commands();
-std::vector<Listing> starter_commands();
-std::vector<Listing> demo_commands();
+Listing drill_command();
+Listing new_command();
+Listing demo_command();
 Listing start_all_command();
 Listing events_command();
 Listing doctor_command();
@@ -88,6 +92,8 @@ inline bool calls_for_waiting(const Error& error) {
 
 // Refuses empty text, which is most likely an unset shell variable, where that would mean "any".
 Flags::Reader filled(std::string& target);
+// The word `env` stands for $SKALD_REDIS, which keeps a password off the command line.
+Flags::Reader redis_url(std::optional<redis::Address>& target);
 void declare_filter(Flags& flags, ListRequest& filter);
 
 // The values of --meta NAME=TEXT. Throws UsageError.

@@ -1,5 +1,4 @@
 // Looking after a participant's own database: relaying its outbox, and pruning its barrier.
-#include <cstdlib>
 #include <filesystem>
 #include <thread>
 
@@ -9,6 +8,7 @@
 #include <skald/sqlite.hpp>
 
 #include "cli/command.hpp"
+#include "cli/system.hpp"
 #include "common/log.hpp"
 #include "common/wakeup.hpp"
 #include "events/bus_flags.hpp"
@@ -28,10 +28,7 @@ class DatabaseArgument {
     flags.text("[DATABASE]", given_, fmt::format("{} (default: $SKALD_DATABASE)", kinds));
   }
 
-  [[nodiscard]] std::string text() const {
-    const char* variable = std::getenv("SKALD_DATABASE");
-    return given_.empty() && variable != nullptr ? variable : given_;
-  }
+  [[nodiscard]] std::string text() const { return given_.empty() ? variable("SKALD_DATABASE") : given_; }
 
   [[nodiscard]] bool is_redis() const {
     const std::string url = text();

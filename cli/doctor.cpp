@@ -148,12 +148,8 @@ class Examination {
 
 class Doctor final : public Subcommand {
   void declare(Flags& flags) override {
-    const auto read = [this](const std::string& word) -> Result<> {
-      const char* variable = std::getenv("SKALD_REDIS");
-      if (word == "env" && variable == nullptr) return refuse(Code::bad_request, "SKALD_REDIS is not set");
-      return redis::Address::parse(word == "env" ? variable : word).map([&](const auto& parsed) { redis_ = parsed; });
-    };
-    flags.custom("--redis URL", read, "Check this Redis instead of an orchestrator; env stands for $SKALD_REDIS");
+    flags.custom("--redis URL", redis_url(redis_),
+                 "Check this Redis instead of an orchestrator; env stands for $SKALD_REDIS");
     flags.choice("--durability MODE", durability_, redis::durabilities, "What that Redis must be fit for");
   }
 

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "cli/command.hpp"
+#include "cli/system.hpp"
 #include "common/descriptor.hpp"
 #include "common/text.hpp"
 #include "orchestrator/api/allow_list.hpp"
@@ -20,9 +21,10 @@ Descriptor open_to_write(const std::string& path, int how, mode_t mode) {
 }
 
 // In one call, so that an orchestrator never reads half a line.
-void write_whole(const Descriptor& file, std::string_view text, const std::string& path) {
-  if (::write(file.get(), text.data(), text.size()) == std::ssize(text) && ::fsync(file.get()) == 0) return;
-  throw std::system_error{errno, std::generic_category(), "cannot write " + quote(path)};
+void write_and_sync(const Descriptor& file, std::string_view text, const std::string& path) {
+  const std::string purpose = "cannot write " + quote(path);
+  write_whole(file.get(), text, purpose);
+  require_success(::fsync(file.get()) == 0, purpose);
 }
 
 // What must be added to the allow-list before a new line can be.
@@ -53,11 +55,11 @@ class Keygen final : public Subcommand {
     const auto list = list_.empty() ? std::nullopt : std::optional{open_to_write(list_, O_APPEND, for_all_to_read)};
 
     const KeyPair pair = KeyPair::generate();
-    write_whole(open_to_write(secret_file, O_EXCL, for_its_owner), secret_key_file(pair), secret_file);
-    write_whole(open_to_write(public_file, O_EXCL, for_all_to_read), public_key_file(pair), public_file);
+    write_and_sync(open_to_write(secret_file, O_EXCL, for_its_owner), secret_key_file(pair), secret_file);
+    write_and_sync(open_to_write(public_file, O_EXCL, for_all_to_read), public_key_file(pair), public_file);
     const std::string line = fmt::format("{} {}  # {}\n", fmt::join(roles_, ","), pair.public_key,
                                          printable(std::filesystem::path{name_}.filename().string()));
-    if (list) write_whole(*list, *lead + line, list_);
+    if (list) write_and_sync(*list, *lead + line, list_);
 
     std::string news = fmt::format("Wrote {}, which is secret, and {}.\n", quote(secret_file), quote(public_file));
     if (!roles_.empty())

@@ -40,9 +40,7 @@ int run(int count, const char* const* arguments) {
                                          {events_command()},
                                          database_commands(),
                                          backup_commands(),
-                                         drill_commands(),
-                                         starter_commands(),
-                                         demo_commands(),
+                                         {drill_command(), new_command(), demo_command()},
                                          {keygen_command(), stack_command(), completion_command(flags)}}) {
     for (const auto& [name, description, subcommand] : group) {
       Flags& own = flags.subcommand(name, description);

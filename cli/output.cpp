@@ -23,6 +23,8 @@ std::string json_of(const Data& value) {
   return std::move(*json);
 }
 
+std::string brief_json(const Data& value) { return value.is_nil() ? "" : shortened(json_of(value), 2 * limits::kib); }
+
 Payload fields_of(const Error& error) { return fields("code", name_of(error.code), "message", error.message); }
 
 std::string printable_lines(const std::string& text) {

@@ -29,6 +29,8 @@ class Output {
 
 // Throws BadData.
 std::string json_of(const Data& value);
+// As much as a page shows of it; empty if it is nil.
+std::string brief_json(const Data& value);
 Payload fields_of(const Error& error);
 // Like printable(), but it keeps the lines.
 std::string printable_lines(const std::string& text);

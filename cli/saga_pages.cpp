@@ -9,10 +9,6 @@
 namespace skald::cli {
 namespace {
 
-constexpr std::size_t shown_payload_bytes = 2 * limits::kib;
-
-std::string shown(const Data& value) { return value.is_nil() ? "" : shortened(json_of(value), shown_payload_bytes); }
-
 std::string shown(const std::optional<Cause>& cause) {
   if (!cause) return "";
   return fmt::format("{}{}: {}", cause->code, cause->step ? " at " + *cause->step : "", cause->message);
@@ -32,7 +28,7 @@ Table overview(const Summary& summary) {
   table.add_if_set("cause", shown(summary.cause));
   table.add_if_set("started", shown(summary.started_at));
   table.add_if_set("updated", shown(summary.updated_at));
-  table.add_if_set("output", shown(summary.output()));
+  table.add_if_set("output", brief_json(summary.output()));
   return table;
 }
 
@@ -105,8 +101,8 @@ std::string summary_page(const Summary& summary) { return overview(summary).line
 
 std::string status_page(const SagaStatus& status, std::size_t events) {
   Table table = overview(status);
-  table.add_if_set("input", shown(status.input()));
-  table.add_if_set("meta", shown(status.fields.data()["meta"]));
+  table.add_if_set("input", brief_json(status.input()));
+  table.add_if_set("meta", brief_json(status.fields.data()["meta"]));
   if (const auto& lock = status.lock) {
     table.add_if_set("lock", lock->name + (lock->holder ? ", held by " + *lock->holder : ""));
   }

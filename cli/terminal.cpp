@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <clocale>
-#include <cstdlib>
 #include <cwchar>
 #include <map>
 
@@ -12,15 +11,12 @@
 #include <unistd.h>
 #include <utf8.h>
 
+#include "cli/system.hpp"
+
 namespace skald::cli {
 namespace {
 
 constexpr std::string_view erase_line = "\x1b[K";
-
-std::string_view variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
 
 // Moves `next` past one character, and returns its width.
 std::size_t pass_character(const char*& next) {

@@ -7,6 +7,7 @@
 
 #include "cli/backup/backup.hpp"
 #include "cli/command.hpp"
+#include "cli/system.hpp"
 #include "cli/words.hpp"
 #include "common/text.hpp"
 #include "events/declaration.hpp"
@@ -17,23 +18,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void require_success(bool succeeded, const std::string& purpose) {
-  if (!succeeded) throw std::system_error{errno, std::generic_category(), purpose};
-}
-
 // The flags that say where a namespace is.
 class Whereabouts {
  public:
   void declare(Flags& flags, std::string_view namespace_help) {
-    const auto read_url = [this](const std::string& word) -> Result<> {
-      const char* url = word == "env" ? std::getenv("SKALD_REDIS") : word.c_str();
-      if (url == nullptr) return refuse(Code::bad_request, "SKALD_REDIS is not set");
-      return redis::Address::parse(url).map([&](const redis::Address& address) { address_ = address; });
-    };
     const auto read_name = [this](const std::string& name) {
       return events::check_name(name, "the name").map([&] { name_space_ = name; });
     };
-    flags.custom("--redis URL", read_url, "The namespace's Redis; env stands for $SKALD_REDIS");
+    flags.custom("--redis URL", redis_url(address_), "The namespace's Redis; env stands for $SKALD_REDIS");
     flags.custom("--data DIR", filled(folder_), "Or the folder of a private Redis, running or not");
     flags.custom("--namespace NAME", read_name, namespace_help);
   }
@@ -147,12 +139,9 @@ class Backup final : public Subcommand {
     std::optional<NewFile> file;
     if (path_ != "-") file.emplace(path_);
     std::uint64_t bytes = 0;
-    const auto write = [&, descriptor = file ? file->descriptor() : STDOUT_FILENO](std::string_view rest) {
-      for (bytes += rest.size(); !rest.empty();) {
-        const ssize_t written = ::write(descriptor, rest.data(), rest.size());
-        require_success(written >= 0, "cannot write the backup");
-        rest.remove_prefix(static_cast<std::size_t>(written));
-      }
+    const auto write = [&, descriptor = file ? file->descriptor() : STDOUT_FILENO](std::string_view block) {
+      write_whole(descriptor, block, "cannot write the backup");
+      bytes += block.size();
     };
     return whereabouts_.visit("default", redis::Durability::relaxed, [&](const backup::Location& location) {
       const backup::Header header = backup::take(location, write);

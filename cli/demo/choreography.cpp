@@ -23,7 +23,7 @@ class Choreography {
 
   Result<> play() {
     fmt::print("Starting a Redis and two workers, and no orchestrator.\n");
-    Result<> played = shop_.open()
+    Result<> played = shop_.open("unix://" + std::filesystem::canonical(redis_.address().socket).string())
                           .and_then([&] { return await_subscribers(); })
                           .and_then([&] { return enrol_customers(); })
                           .and_then([&] { return place_orders(); })

@@ -113,8 +113,8 @@ class Demo final : public Subcommand {
 
 }  // namespace
 
-std::vector<Listing> demo_commands() {
-  return {{"demo", "Run a shop through failures and crashes, and audit it", std::make_shared<Demo>()}};
+Listing demo_command() {
+  return {"demo", "Run a shop through failures and crashes, and audit it", std::make_shared<Demo>()};
 }
 
 }  // namespace skald::cli

@@ -47,7 +47,7 @@ Shop::Shop(Style style)
 }
 
 Words Shop::subscriber_flags() const {
-  Words flags{"--redis", "unix://" + (data() / "redis.sock").string(), "--threads", "8"};
+  Words flags{"--redis", redis_url_, "--threads", "8"};
   for (const std::string service : {"orders", "stock", "payment"}) {
     flags.insert(flags.end(), {"--plugin", plugin_file(service + "_events"), "--set",
                                fmt::format("{}_events.database={}.db", service, (folder() / service).string())});

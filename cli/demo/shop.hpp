@@ -16,8 +16,11 @@ class Shop {
   [[nodiscard]] std::string endpoint() const { return "ipc://" + (folder() / "skald.sock").string(); }
   [[nodiscard]] std::filesystem::path data() const { return folder() / "data"; }
 
-  // Starts two workers, and an orchestrator if the style has one. Otherwise there must be a private Redis in data().
-  Result<> open() { return start(2); }
+  // Starts two workers, and an orchestrator if the style has one. Otherwise they need the URL of a Redis.
+  Result<> open(std::string redis_url = {}) {
+    redis_url_ = std::move(redis_url);
+    return start(2);
+  }
   // Kills one worker and any orchestrator with SIGKILL, and starts others.
   Result<> crash();
   // Fails after Ctrl-C, or if a program has ended.
@@ -39,6 +42,7 @@ class Shop {
   [[nodiscard]] Words subscriber_flags() const;
 
   Style style_;
+  std::string redis_url_;
   StopSignals stop_;
   Folder folder_;
   Launcher launcher_;

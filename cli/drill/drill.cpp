@@ -4,7 +4,6 @@
 #include "cli/command.hpp"
 #include "cli/drill/report.hpp"
 #include "cli/drill/trial.hpp"
-#include "common/file.hpp"
 #include "common/log.hpp"
 #include "common/text.hpp"
 
@@ -102,9 +101,7 @@ class Drill final : public Subcommand {
   Result<> run(Context& context) override {
     check_flags();
     const Payload input = or_wrong_usage(input_.read());
-    const auto compiled = read_file(file_, limits::definition_bytes).and_then([&](const std::string& source) {
-      return definition::compile(source, file_);
-    });
+    const auto compiled = compile_file(file_);
     // Opened early, so that no time is spent in vain, and no older report is left to pass for this one.
     std::ofstream junit = open_junit();
     if (!compiled) return pass_on(compiled);
@@ -161,8 +158,8 @@ class Drill final : public Subcommand {
 }  // namespace
 }  // namespace drill
 
-std::vector<Listing> drill_commands() {
-  return {{"drill", "Run every failure path of a definition against real handlers", std::make_shared<drill::Drill>()}};
+Listing drill_command() {
+  return {"drill", "Run every failure path of a definition against real handlers", std::make_shared<drill::Drill>()};
 }
 
 }  // namespace skald::cli

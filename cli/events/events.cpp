@@ -1,17 +1,17 @@
 #include "cli/events/events.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
+#include "cli/system.hpp"
 #include "events/bus_settings.hpp"
 
 namespace skald::cli {
 namespace {
 
 // The variables are the workers' own, so that one environment serves both.
-std::string flag_or_variable(const std::string& given, const char* variable, const char* otherwise) {
-  const char* value = std::getenv(variable);
-  return !given.empty() ? given : value != nullptr && *value != '\0' ? value : otherwise;
+std::string flag_or_variable(const std::string& given, const char* name, const char* otherwise) {
+  const std::string value = given.empty() ? variable(name) : given;
+  return value.empty() ? otherwise : value;
 }
 
 class Events final : public Subcommand {

@@ -21,10 +21,6 @@ constexpr std::array network_looks{
     Look{"([", "])", "shape=ellipse, peripheries=2", "#dcfce7"}, Look{"[", "]", "shape=box", "#dbeafe"},
     Look{"[[", "]]", "shape=box, peripheries=2", "#ede9fe"}};
 
-std::string brief_json(Value value) {
-  return value.is_nil() ? "" : shortened(json_of(Data{value.bytes()}), limits::message_bytes);
-}
-
 std::string since(Time start, Time at) {
   const Duration length = std::max(at - start, Duration{});
   if (length >= std::chrono::minutes{1}) return "+" + roughly(length);
@@ -95,7 +91,7 @@ std::string timeline(const events::Trace& trace, bool with_data, std::string_vie
                traced.event->source,
                handlings_of(traced)});
     if (with_data && !traced.event->data.is_nil())
-      table.add({"", {"  data", Tint::faint}, "", brief_json(traced.event->data)});
+      table.add({"", {"  data", Tint::faint}, "", brief_json(Data{traced.event->data.bytes()})});
     for (const Handling& handling : traced.handlings) add_notes(table, handling, start);
   }
   return table.lines(indent) + (trace.truncated ? paragraph("The later events are left out.", Tint::warning) : "");
@@ -148,8 +144,8 @@ std::string letter_page(const events::DeadLetter& letter) {
     table.add({"flow", event.flow});
     table.add({"id", event.id});
     table.add_if_set("from", event.source);
-    table.add_if_set("meta", brief_json(event.meta));
-    table.add_if_set("data", brief_json(event.data));
+    table.add_if_set("meta", brief_json(Data{event.meta.bytes()}));
+    table.add_if_set("data", brief_json(Data{event.data.bytes()}));
   }
   for (const auto& [name, value] : letter.fields) {
     table.add({"field " + shortened(name, limits::name_bytes), shortened(value, limits::message_bytes)});

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "cli/output.hpp"
+#include "cli/system.hpp"
 #include "common/file.hpp"
 #include "common/flags_file.hpp"
 #include "common/process.hpp"
@@ -35,11 +36,6 @@ std::string flag_among(const Words& flags, const std::string& name, std::string 
     if (flags[place].starts_with(joined)) otherwise = flags[place].substr(joined.size());
   }
   return otherwise;
-}
-
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
 }
 
 // The key file that an orchestrator with these flags will use. A fault in the config file is its own to report.

@@ -3,6 +3,7 @@
 
 #include "cli/command.hpp"
 #include "cli/launch/launcher.hpp"
+#include "cli/system.hpp"
 #include "common/text.hpp"
 
 namespace skald::cli {
@@ -36,9 +37,8 @@ class Stack final : public Subcommand {
   Result<> act(Launcher& launcher, Context& context) const {
     if (deed_ == Deed::orchestrator) return launcher.start_orchestrator(words_);
     if (deed_ == Deed::workers && !words_.empty()) {
-      const char* endpoint = std::getenv("SKALD_CONNECT");
       return launcher.start_workers(worker_count(words_.front()), {words_.begin() + 1, words_.end()},
-                                    endpoint == nullptr ? "" : endpoint);
+                                    variable("SKALD_CONNECT"));
     }
     if (deed_ == Deed::up && (words_.size() == 1 || words_.size() == 2)) return up(launcher, context.output);
     if (deed_ == Deed::down && words_.empty()) {

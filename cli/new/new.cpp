@@ -5,6 +5,7 @@
 #include <fcntl.h>
 
 #include "cli/command.hpp"
+#include "cli/system.hpp"
 #include "cli/words.hpp"
 #include "common/descriptor.hpp"
 #include "common/process.hpp"
@@ -47,11 +48,7 @@ void create(const fs::path& file, std::string_view text) {
   const std::string failure = "cannot write " + quote(file.string());
   const mode_t mode = text.starts_with("#!") ? 0777 : 0666;
   const Descriptor out{::open(file.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode), failure};
-  while (!text.empty()) {
-    const ssize_t written = ::write(out.get(), text.data(), text.size());
-    if (written < 0) throw std::system_error{errno, std::generic_category(), failure};
-    text.remove_prefix(written);
-  }
+  write_whole(out.get(), text, failure);
 }
 
 Result<> write_all(const fs::path& folder, const Files& files) {
@@ -90,8 +87,8 @@ class New final : public Subcommand {
 
 }  // namespace
 
-std::vector<Listing> starter_commands() {
-  return {{"new", "Write a starter: a definition, its handlers and a drill", std::make_shared<New>()}};
+Listing new_command() {
+  return {"new", "Write a starter: a definition, its handlers and a drill", std::make_shared<New>()};
 }
 
 }  // namespace skald::cli

@@ -26,25 +26,26 @@ Status status_for(int code, const Route& route, Phase phase) {
   return usual_status(code, route, phase);
 }
 
+// Empty if there is no body.
+Result<std::string> output_in(const Response& response) {
+  if (!response.trouble.empty()) return refuse(Code::bad_request, "{}", response.trouble);
+  return yaml::trimmed(response.body).empty() ? "" : from_json(response.body, "the body");
+}
+
 // The action took effect whatever its body is, so a bad one is reported in the output, where the history keeps it.
 Outcome success(const Response& response, const Secrets& secrets) {
-  const auto unusable = [&](std::string_view why) { return ok(fields("unusable_response", secrets.masked(why))); };
-  if (!response.trouble.empty()) return unusable(response.trouble);
-  if (yaml::trimmed(response.body).empty()) return ok();
-  auto output = from_json(response.body, "the body");
-  return output ? Outcome{Status::ok, std::move(*output)} : unusable(output.error().message);
+  auto output = output_in(response);
+  if (!output) return ok(fields("unusable_response", secrets.masked(output.error().message)));
+  return {Status::ok, *std::move(output)};
 }
 
 // Events must not be lost, so here a bad body is an error, and the service is asked again under the same key.
 Outcome emission(const Response& response, const Route& route, const Secrets& secrets) {
   if (route.subscription->emits.empty() || response.status / 100 != 2) return ok();
-  const auto unusable = [&](std::string_view why) {
-    return error(fmt::format("the events from {} are unusable: {}", route.service.name, secrets.masked(why)));
-  };
-  if (!response.trouble.empty()) return unusable(response.trouble);
-  if (yaml::trimmed(response.body).empty()) return ok();
-  auto output = from_json(response.body, "the body");
-  return output ? Outcome{Status::ok, std::move(*output)} : unusable(output.error().message);
+  auto output = output_in(response);
+  if (output) return {Status::ok, *std::move(output)};
+  return error(
+      fmt::format("the events from {} are unusable: {}", route.service.name, secrets.masked(output.error().message)));
 }
 
 // The bodies of redirects and refused credentials are left out, since they tend to repeat a URL or a credential.
