@@ -11,3 +11,6 @@ add_dependencies(skald-bench hops_plugin)
 skald_plugin(crowd crowd_plugin.cpp)
 set_target_properties(crowd_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/plugins)
 add_dependencies(skald-bench crowd_plugin)
+
+target_sources(skald-bench PRIVATE backup.cpp)
+add_dependencies(skald-bench skald)
