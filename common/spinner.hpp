@@ -11,11 +11,16 @@ namespace skald {
 
 class Spinner {
  public:
-  // With more work under way than this, the cores are kept awake anyway, and have better things to do.
-  static constexpr std::size_t light_load = 16;
+  explicit Spinner(bool enabled) : enabled_{enabled} {}
+
+  // How many requests or commands a turn has had.
+  void note_load(std::size_t count) {
+    if (count > 0) recent_load_ = std::max(count, recent_load_ * 7 / 8);
+  }
 
   // Says whether `arrived` became true. If not, the caller should sleep.
   bool spin_until(auto arrived) {
+    if (!enabled_ || recent_load_ > light_load) return false;
     if (rests_left_ > 0) {
       --rests_left_;
       return false;
@@ -31,6 +36,8 @@ class Spinner {
  private:
   using Clock = std::chrono::steady_clock;
 
+  // With more work under way than this, the cores are kept awake anyway, and have better things to do.
+  static constexpr std::size_t light_load = 16;
   static constexpr std::chrono::microseconds longest_spin{700};
   static constexpr unsigned longest_rest = 255;
 
@@ -40,6 +47,8 @@ class Spinner {
     return false;
   }
 
+  bool enabled_;
+  std::size_t recent_load_ = 0;  // Of the busiest of the last few turns.
   unsigned rests_left_ = 0;
   unsigned next_rest_ = 0;
 };

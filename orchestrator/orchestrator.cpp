@@ -41,10 +41,9 @@ void Orchestrator::run() {
 }
 
 bool Orchestrator::step() {
-  const bool spins = !options_.no_spin && recent_requests_ <= Spinner::light_load;
   const unsigned readable =
       router_.wait(receiving(), std::array{wakeup_.descriptor(), signals_.descriptor()}, patience(),
-                   forwarder_ ? forwarder_->sockets() : std::vector<void*>{}, spins ? &spinner_ : nullptr);
+                   forwarder_ ? forwarder_->sockets() : std::vector<void*>{}, &spinner_);
   if ((readable & 1U) != 0) wakeup_.clear();
   if ((readable & 2U) != 0 && signals_.take()) return false;
   turn();
@@ -96,7 +95,7 @@ void Orchestrator::receive() {
     if (auto arrival = router_.take()) compiler_.pass(arrival->from, std::move(arrival->request));
     ++count;
   }
-  if (count > 0) recent_requests_ = std::max(count, recent_requests_ * 7 / 8);
+  spinner_.note_load(count);
 }
 
 void Orchestrator::handle(scheduler::Request&& request) {

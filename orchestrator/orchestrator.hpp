@@ -67,8 +67,7 @@ class Orchestrator final : private fleet::Courier {
   std::optional<api::Forwarder> forwarder_;
   std::optional<Tenures> tenures_;
 
-  Spinner spinner_;
-  std::size_t recent_requests_ = 0;  // In the busiest of the last few turns.
+  Spinner spinner_{!options_.no_spin};
   fleet::Roll roll_;
   bool started_ = false;
   bool stopping_ = false;

@@ -153,12 +153,11 @@ void Dispatcher::wait(Instant now) {
   const Instant due = std::min({now + longest_sleep, reviewing ? next_review_ : Instant::max(), crew_.next_due(),
                                 switchboard_ ? switchboard_->next_due() : Instant::max(), subscribers_.next_due(),
                                 impatient_from_, leave_by_});
-  if (!backlog_.empty()) recently_held_ = std::max(backlog_.size(), recently_held_ * 7 / 8);
-  const bool spins = !options_.no_spin && recently_held_ <= Spinner::light_load;
+  spinner_.note_load(backlog_.size());
   descriptors_ = {stopping_.descriptor(), subscribers_.descriptor()};
   crew_.add_descriptors(descriptors_);
   Dealer::wait(switchboard_ ? switchboard_->dealers() : std::span<Dealer* const>{}, descriptors_,
-               std::chrono::ceil<Duration>(due - now), spins ? &spinner_ : nullptr);
+               std::chrono::ceil<Duration>(due - now), &spinner_);
   if (switchboard_ && Clock::now() > std::max(due, now) + oversleep) switchboard_->overslept(now);
 }
 

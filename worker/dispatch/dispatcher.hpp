@@ -49,8 +49,7 @@ class Dispatcher {
   std::optional<Instant> drain_began_;
   Instant impatient_from_ = Instant::max();
   Instant leave_by_ = Instant::max();
-  Spinner spinner_;
-  std::size_t recently_held_ = 0;  // In the busiest of the last few turns.
+  Spinner spinner_{!options_.no_spin};
 };
 
 }  // namespace skald::worker
