@@ -109,27 +109,26 @@ std::string_view describe(Type type) {
 }
 
 std::size_t Value::size_of_any(std::string_view bytes) {
-  std::string_view rest = bytes;
+  std::uint64_t size = 0;
   for (std::uint64_t values = 1; values > 0; --values) {
-    if (rest.empty()) return 0;
-    if (const std::size_t size = size_if_small(rest); size != 0 && size <= rest.size()) {
-      rest.remove_prefix(size);
+    if (size >= bytes.size()) return 0;
+    const std::string_view rest{bytes.data() + size, bytes.size() - size};
+    if (const std::size_t small = size_if_small(rest)) {
+      size += small;
       continue;
     }
-    if (first_byte(rest) == never_used) return 0;
     const Marker& marker = marker_of(rest);
-    if (rest.size() <= marker.length_bytes) return 0;
+    if (first_byte(rest) == never_used || rest.size() <= marker.length_bytes) return 0;
     const std::uint64_t length = length_of(rest);
-    rest = after_header(rest);
     if (length > rest.size()) return 0;
-    if (marker.values_per_unit == 0) rest.remove_prefix(length);
+    size += 1U + marker.length_bytes + (marker.values_per_unit == 0 ? length : 0);
     values += length * marker.values_per_unit;
   }
-  return bytes.size() - rest.size();
+  return size <= bytes.size() ? size : 0;
 }
 
-std::optional<std::uint32_t> Value::take_list_header(std::string_view& bytes) {
-  if (bytes.empty() || marker_of(bytes).type != Type::list || bytes.size() <= marker_of(bytes).length_bytes) {
+std::optional<std::uint32_t> Value::take_header(Type type, std::string_view& bytes) {
+  if (bytes.empty() || marker_of(bytes).type != type || bytes.size() <= marker_of(bytes).length_bytes) {
     return std::nullopt;
   }
   const auto length = static_cast<std::uint32_t>(length_of(bytes));

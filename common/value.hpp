@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "common/error.hpp"
 
@@ -45,8 +46,20 @@ class Value {
     bytes.remove_prefix(size);
     return Value{{bytes.data() - size, size}};
   }
-  // Removes just the header of the list that begins `bytes`, and gives its length. It spares a second walk.
-  static std::optional<std::uint32_t> take_list_header(std::string_view& bytes);
+  // These spare a second walk. The first removes just the header of the list or map that begins `bytes`, and gives its
+  // length. The second is take(), and on the way calls `visit` with each key and value of a map.
+  static std::optional<std::uint32_t> take_header(Type type, std::string_view& bytes);
+  static std::optional<Value> take_visiting(std::string_view& bytes, auto&& visit) {
+    std::string_view rest = bytes;
+    const std::optional<std::uint32_t> entries = take_header(Type::map, rest);
+    if (!entries) return take(bytes);
+    for (std::uint32_t left = *entries; left > 0; --left) {
+      const std::optional<Value> key = take(rest), value = take(rest);
+      if (!key || !value) return std::nullopt;
+      visit(*key, *value);
+    }
+    return Value{{std::exchange(bytes, rest).data(), rest.data()}};
+  }
 
   [[nodiscard]] std::string_view bytes() const { return bytes_; }
   [[nodiscard]] Type type() const;

@@ -141,9 +141,7 @@ bool Router::has_next() { return !frame_.messages.empty() || receive_frame(); }
 
 std::optional<Router::Arrival> Router::take() {
   if (frame_.messages.empty()) return std::nullopt;
-  const Value bytes = *frame_.messages;
-  ++frame_.messages;
-  scheduler::Message message = scheduler::read_message(bytes);
+  scheduler::Message message = scheduler::take_message(frame_.messages);
   Connection& connection = frame_.peer->connection();
   Caller caller{frame_.peer, frame_.slot++, message.ref};
   std::shared_ptr<const void> storage = frame_.storage;
@@ -165,7 +163,7 @@ std::optional<Router::Arrival> Router::take() {
         {Code::overloaded, fmt::format("this connection has over {} MiB of unread replies or unanswered requests",
                                        limits::connection_backlog_bytes / limits::mib)});
   } else {
-    return Arrival{{std::move(*message.operation), std::move(caller), std::move(storage), bytes}, &connection};
+    return Arrival{{std::move(*message.operation), std::move(caller), std::move(storage), message.whole}, &connection};
   }
   return std::nullopt;
 }
@@ -213,8 +211,8 @@ void Router::open_frame(std::shared_ptr<Connection> connection, Envelope envelop
     peer = std::move(stream);
   }
   if (root) {
-    const Children<Value> messages = messages_in(*root);
-    frame_ = {std::move(storage), std::move(peer), messages.begin()};
+    Value::take_header(Type::list, body);
+    frame_ = {std::move(storage), std::move(peer), body};
   } else if (!deaf) {
     Caller{std::move(peer), 0, {}}.refuse(root.error());
   }

@@ -49,7 +49,7 @@ class Router {
   struct Frame {
     std::shared_ptr<const void> storage;
     std::shared_ptr<RouterPeer> peer;
-    Children<Value> messages;
+    std::string_view messages;
     std::uint32_t slot = 0;
   };
 

@@ -48,7 +48,7 @@ T readable(const std::optional<T>& field) {
 // Fields that an older record lacks keep their defaults.
 class FieldReader {
  public:
-  explicit FieldReader(std::string_view bytes) : rest_{bytes}, left_{readable(Value::take_list_header(rest_))} {}
+  explicit FieldReader(std::string_view bytes) : rest_{bytes}, left_{readable(Value::take_header(Type::list, rest_))} {}
   explicit FieldReader(Value list) : FieldReader{list.bytes()} {}
 
   void operator()(auto&... fields) { (read_next(fields), ...); }

@@ -22,7 +22,7 @@ Saga::Saga(const Definition& definition, std::string journal)
 
 Saga::Saga(const Definition& definition, Time now, const record::Started& started)
     : Saga{definition, [&] {
-             constexpr std::size_t room_for_a_short_saga = 160;
+             constexpr std::size_t room_for_a_short_saga = 224;
              std::string journal;
              journal.reserve(started.id.size() + started.input.bytes().size() + room_for_a_short_saga);
              encode(journal, now.time_since_epoch(), started);
@@ -77,8 +77,9 @@ Task& Saga::task(Address address) {
 
 void Saga::count(Address address, const Task& task, std::int32_t sign) {
   if (address.phase == Phase::notify) return;
-  steps_[address.step].tally.count(task, sign);
-  tally_.count(task, sign);
+  const Tally one = Tally::of(task);
+  steps_[address.step].tally.add(one, sign);
+  tally_.add(one, sign);
   if (task.action.sent && definition_->steps[address.step].irreversible()) irreversible_sent_ += sign;
 }
 

@@ -138,12 +138,17 @@ struct Tally {
   std::int32_t busy = 0;
   std::int32_t stuck = 0;
 
-  void count(const Task& task, std::int32_t sign) {
-    unfinished += task.finished() ? 0 : sign;
-    unclear += task.clear() ? 0 : sign;
-    active += task.active() ? sign : 0;
-    busy += task.busy() ? sign : 0;
-    stuck += task.action.verdict == Verdict::stuck || task.compensation.verdict == Verdict::stuck ? sign : 0;
+  static Tally of(const Task& task) {
+    const bool stuck = task.action.verdict == Verdict::stuck || task.compensation.verdict == Verdict::stuck;
+    return {!task.finished(), !task.clear(), task.active(), task.busy(), stuck};
+  }
+
+  void add(const Tally& other, std::int32_t sign) {
+    unfinished += sign * other.unfinished;
+    unclear += sign * other.unclear;
+    active += sign * other.active;
+    busy += sign * other.busy;
+    stuck += sign * other.stuck;
   }
 };
 

@@ -18,21 +18,25 @@ Error bad_request(fmt::format_string<Args...> format, Args&&... args) {
 
 }  // namespace
 
-Fields::Fields(Value message) {
-  if (message.type() != Type::map) complain(bad_request("a message must be a map, not {}", describe(message.type())));
-  for (const Entry& entry : message.entries()) {
-    const auto word = entry.key.text();
-    if (!word) complain(bad_request("a message's keys must be text, not {}", describe(entry.key.type())));
-    const auto key = keys.find(word.value_or(""));
-    if (!key || entry.value.is_nil()) continue;
-    Value& value = values_[static_cast<std::size_t>(*key)];
-    if (!value.is_nil()) complain(bad_request("the field '{}' is given twice", *word));
-    value = entry.value;
-  }
+Fields::Fields(std::string_view& messages) {
+  const auto read_field = [this](Value name, Value value) {
+    const auto word = name.text();
+    if (!word) return complain_of_key(name);
+    const auto key = keys.find(*word);
+    if (!key || value.is_nil()) return;
+    if (!std::exchange(values_[static_cast<std::size_t>(*key)], value).is_nil()) complain_of_key(name);
+  };
+  message_ = Value::take_visiting(messages, read_field).value();
+  if (message_.type() != Type::map) complain(bad_request("a message must be a map, not {}", describe(message_.type())));
 }
 
 void Fields::complain(Error error) {
   if (!fault_) fault_ = std::move(error);
+}
+
+void Fields::complain_of_key(Value name) {
+  complain(name.text() ? bad_request("the field '{}' is given twice", *name.text())
+                       : bad_request("a message's keys must be text, not {}", describe(name.type())));
 }
 
 void Fields::complain_of_type(Key key, std::string_view wanted) {
@@ -79,6 +83,7 @@ std::optional<std::uint32_t> Fields::count(Key key) {
 }
 
 Value Fields::payload(Key key) {
+  if ((*this)[key].is_nil()) return {};
   const Result<> checked = check_payload((*this)[key], keys.of(key));
   if (!checked) complain(checked.error());
   return checked ? (*this)[key] : Value{};

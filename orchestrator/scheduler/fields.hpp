@@ -27,8 +27,10 @@ enum class Need : bool { optional, required };
 
 class Fields {
  public:
-  explicit Fields(Value message);
+  // Takes the message that begins `messages`, which have been parsed.
+  explicit Fields(std::string_view& messages);
 
+  [[nodiscard]] Value message() const { return message_; }
   [[nodiscard]] Value operator[](Key key) const { return values_[static_cast<std::size_t>(key)]; }
   [[nodiscard]] const std::optional<Error>& fault() const { return fault_; }
   void complain(Error error);
@@ -54,9 +56,11 @@ class Fields {
  private:
   // Whether the field is there; complains if it must be, or is of another type than `type`.
   bool has(Key key, Need need, Type type);
+  void complain_of_key(Value name);
   void complain_of_type(Key key, std::string_view wanted);
   void complain_of_choice(Key key, std::string_view word, std::span<const std::string_view> choices);
 
+  Value message_;
   std::array<Value, keys.words.size()> values_;
   std::optional<Error> fault_;
 };

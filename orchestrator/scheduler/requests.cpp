@@ -80,7 +80,7 @@ op::Resolve read_resolve(Fields& fields) {
            reason(fields), fields.choice(Key::phase, Need::optional, saga::phases)}};
 }
 
-Operation read_operation(Op op, Fields& fields) {
+Result<Operation> read_operation(Op op, Fields& fields) {
   switch (op) {
     case Op::outcome: return read_outcome(fields);
     case Op::start:
@@ -112,13 +112,19 @@ Operation read_operation(Op op, Fields& fields) {
 }  // namespace
 
 Message read_message(Value message) {
-  Fields fields{message};
+  std::string_view bytes = message.bytes();
+  return take_message(bytes);
+}
+
+Message take_message(std::string_view& messages) {
+  Fields fields{messages};
   const Value ref = fields.payload(Key::ref);
-  if (fields[Key::op].text() == "relay") return {ref, op::Relay{}};
-  const Op op = fields.choice(Key::op, Need::required, ops).value_or(Op::ping);
-  Operation operation = read_operation(op, fields);
-  if (fields.fault()) return {ref, tl::unexpected{*fields.fault()}};
-  return {ref, std::move(operation)};
+  const bool is_relay = fields[Key::op].text() == "relay";
+  Message message{fields.message(), ref,
+                  is_relay ? Result<Operation>{op::Relay{}}
+                           : read_operation(fields.choice(Key::op, Need::required, ops).value_or(Op::ping), fields)};
+  if (fields.fault() && !is_relay) message.operation = tl::unexpected{*fields.fault()};
+  return message;
 }
 
 }  // namespace skald::scheduler

@@ -154,10 +154,13 @@ struct Request {
 };
 
 struct Message {
+  Value whole;
   Value ref;  // Also of a message that is refused, so that the refusal can repeat it.
   Result<Operation> operation;
 };
 
 Message read_message(Value message);
+// The same, for the first of several that have been parsed together.
+Message take_message(std::string_view& messages);
 
 }  // namespace skald::scheduler

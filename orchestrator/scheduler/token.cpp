@@ -4,12 +4,13 @@
 #include <bit>
 #include <charconv>
 
-#include <fmt/compile.h>
+#include <fmt/format.h>
 #include <sodium.h>
 
 namespace skald::scheduler {
 namespace {
 
+constexpr std::string_view digits = "0123456789abcdef";
 constexpr std::size_t signature_digits = 16;
 constexpr std::uint64_t format_version = 1;
 
@@ -27,7 +28,11 @@ void begin_token(std::string& text, Serial serial, const saga::Sending& sending)
   char* end = head.data() + signature_digits;
   for (const std::uint64_t number : std::bit_cast<NumberList>(numbers)) {
     *end++ = '.';
-    end = std::to_chars(end, head.data() + head.size(), number, 16).ptr;
+    if (number < digits.size()) {
+      *end++ = digits[number];
+    } else {
+      end = std::to_chars(end, head.data() + head.size(), number, 16).ptr;
+    }
   }
   *end++ = '.';
   text.assign(head.data(), end);
@@ -43,8 +48,31 @@ std::uint64_t take_hexadecimal(std::string_view& text) {
   return number;
 }
 
-void put_signature(std::string& text, std::uint64_t signature) {
-  fmt::format_to(text.data(), FMT_COMPILE("{:016x}"), signature);
+void put_signature(char* text, std::uint64_t signature) {
+  for (std::size_t place = signature_digits; place-- > 0; signature >>= 4) text[place] = digits[signature & 15];
+}
+
+bool same_in_constant_time(const char* left, const char* right) {
+  static_assert(crypto_verify_16_BYTES == signature_digits);
+  return crypto_verify_16(reinterpret_cast<const unsigned char*>(left),
+                          reinterpret_cast<const unsigned char*>(right)) == 0;
+}
+
+std::optional<Token> read_body(std::string_view text, std::uint64_t signature) {
+  NumberList list{};
+  for (std::uint64_t& number : list) {
+    text.remove_prefix(1);
+    number = take_hexadecimal(text);
+    if (text.empty()) return std::nullopt;
+  }
+  const auto numbers = std::bit_cast<Numbers>(list);
+  const auto narrow = [](std::uint64_t number) { return static_cast<std::uint32_t>(number); };
+  const saga::Sending sending{saga::Address::unpacked(numbers.address),
+                              {narrow(numbers.epoch), narrow(numbers.attempt)},
+                              narrow(numbers.round),
+                              numbers.first != 0,
+                              narrow(numbers.ticket)};
+  return Token{{signature, numbers.serial, sending}, text.substr(1)};
 }
 
 }  // namespace
@@ -60,19 +88,24 @@ Flight write_token(std::string& text, const Secret& secret, Serial serial, std::
                    const saga::Sending& sending) {
   begin_token(text, serial, sending);
   const std::uint64_t signature = sign(std::string_view{text.append(id)}.substr(signature_digits), secret);
-  put_signature(text, signature);
+  put_signature(text.data(), signature);
   return {signature, serial, sending};
 }
 
 std::optional<Token> read_token(std::string_view text, const Secret& secret) {
-  const std::optional<Token> token = read_stub(text);
-  return token && token->flight.signature == sign(text.substr(signature_digits), secret) ? token : std::nullopt;
+  if (text.size() <= signature_digits) return std::nullopt;
+  const std::string_view body = text.substr(signature_digits);
+  const std::uint64_t signature = sign(body, secret);
+  std::array<char, signature_digits> expected;
+  put_signature(expected.data(), signature);
+  if (!same_in_constant_time(expected.data(), text.data())) return std::nullopt;
+  return read_body(body, signature);
 }
 
 std::string stub_of(const Flight& flight) {
   std::string text;
   begin_token(text, flight.serial, flight.sending);
-  put_signature(text, flight.signature);
+  put_signature(text.data(), flight.signature);
   return text;
 }
 
@@ -80,21 +113,7 @@ std::optional<Token> read_stub(std::string_view text) {
   if (text.size() <= signature_digits) return std::nullopt;
   std::uint64_t signature = 0;
   std::from_chars(text.data(), text.data() + signature_digits, signature, 16);
-  text.remove_prefix(signature_digits);
-  NumberList list{};
-  for (std::uint64_t& number : list) {
-    text.remove_prefix(1);
-    number = take_hexadecimal(text);
-    if (text.empty()) return std::nullopt;
-  }
-  const auto numbers = std::bit_cast<Numbers>(list);
-  const auto narrow = [](std::uint64_t number) { return static_cast<std::uint32_t>(number); };
-  const saga::Sending sending{saga::Address::unpacked(numbers.address),
-                              {narrow(numbers.epoch), narrow(numbers.attempt)},
-                              narrow(numbers.round),
-                              numbers.first != 0,
-                              narrow(numbers.ticket)};
-  return Token{{signature, numbers.serial, sending}, text.substr(1)};
+  return read_body(text.substr(signature_digits), signature);
 }
 
 std::string make_id(const Secret& secret, std::uint64_t origin, std::uint64_t count) {

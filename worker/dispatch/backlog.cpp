@@ -12,18 +12,17 @@ constexpr std::size_t buffer_worth_keeping = 4 * limits::kib;
 
 }  // namespace
 
-Message::Message(Value whole) : value{whole} {
-  constexpr auto longest = static_cast<std::uint64_t>(Duration{limits::duration}.count());
-  heading.size = static_cast<std::uint32_t>(whole.bytes().size());
-  heading.timeout = limits::duration;
-  for (const auto& [key, field] : whole.entries()) {
+bool Message::take_from(std::string_view& bytes) {
+  static constexpr auto longest = static_cast<std::uint64_t>(Duration{limits::duration}.count());
+  *this = {.heading = {.timeout = limits::duration}};
+  const auto read_field = [this, start = bytes.data()](Value key, Value field) {
     const std::string_view name = key.text().value_or("");
-    if (field.is_nil()) continue;
+    if (field.is_nil()) return;
     if (const auto which = parts.find(name)) {
-      const std::string_view bytes = *which >= Part::input ? field.bytes() : field.text().value_or(std::string_view{});
-      if (bytes.empty()) continue;
-      heading.spans[static_cast<std::size_t>(*which)] = {
-          static_cast<std::uint32_t>(bytes.data() - whole.bytes().data()), static_cast<std::uint32_t>(bytes.size())};
+      const std::string_view part = *which >= Part::input ? field.bytes() : field.text().value_or(std::string_view{});
+      if (part.empty()) return;
+      heading.spans[static_cast<std::size_t>(*which)] = {static_cast<std::uint32_t>(part.data() - start),
+                                                         static_cast<std::uint32_t>(part.size())};
     } else if (name == "op") {
       op = field.text().value_or("");
     } else if (name == "phase") {
@@ -35,7 +34,11 @@ Message::Message(Value whole) : value{whole} {
     } else if (name == "timeout_ms") {
       heading.timeout = Duration{std::min(field.natural().value_or(longest), longest)};
     }
-  }
+  };
+  const std::optional<Value> whole = Value::take_visiting(bytes, read_field);
+  value = whole.value_or(Value{});
+  heading.size = static_cast<std::uint32_t>(value.bytes().size());
+  return whole.has_value();
 }
 
 void Backlog::open(const std::vector<std::string>& handlers, std::size_t threads, Source& source) {

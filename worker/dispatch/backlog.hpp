@@ -57,7 +57,8 @@ struct Queue {
 
 // A message from an orchestrator, read in one pass. The heading means something only if it is a command.
 struct Message {
-  explicit Message(Value whole);
+  // False if `bytes` do not begin with a whole value.
+  bool take_from(std::string_view& bytes);
 
   [[nodiscard]] std::string_view part(Part which) const { return heading.part(which, value.bytes().data()); }
 

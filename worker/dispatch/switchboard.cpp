@@ -168,13 +168,12 @@ void Switchboard::watch_links(Instant now) {
 void Switchboard::read_frame(std::string_view frame, Link& link, const Listener& listener, Instant now) {
   // Its values are checked one by one as they are taken. Value::parse() would walk them all once more.
   std::string_view rest = frame;
-  Value::take_list_header(rest);
-  while (const auto value = Value::take(rest)) {
-    const Message message{*value};
+  Value::take_header(Type::list, rest);
+  for (Message message; message.take_from(rest);) {
     if (message.op == "command") {
       read_command(message, link, listener, now);
     } else if (message.op.empty()) {
-      read_reply(*value, link, now);
+      read_reply(message.value, link, now);
     }
   }
   if (!rest.empty()) log::warning("{} sent a frame that is not msgpack", link.endpoint());
