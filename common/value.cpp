@@ -127,13 +127,9 @@ std::size_t Value::size_of_any(std::string_view bytes) {
   return size <= bytes.size() ? size : 0;
 }
 
-std::optional<std::uint32_t> Value::take_header(Type type, std::string_view& bytes) {
-  if (bytes.empty() || marker_of(bytes).type != type || bytes.size() <= marker_of(bytes).length_bytes) {
-    return std::nullopt;
-  }
-  const auto length = static_cast<std::uint32_t>(length_of(bytes));
-  bytes = after_header(bytes);
-  return length;
+Value::Header Value::header_of(Type type, std::string_view bytes) {
+  if (bytes.empty() || marker_of(bytes).type != type || bytes.size() <= marker_of(bytes).length_bytes) return {};
+  return {1U + marker_of(bytes).length_bytes, static_cast<std::uint32_t>(length_of(bytes))};
 }
 
 Result<Value> Value::parse(std::string_view bytes) {
@@ -144,21 +140,21 @@ Result<Value> Value::parse(std::string_view bytes) {
   return *value;
 }
 
-Type Value::type() const { return marker_of(bytes_).type; }
+Type Value::type_of(std::string_view bytes) { return marker_of(bytes).type; }
 
 std::optional<bool> Value::boolean() const {
   if (type() != Type::boolean) return std::nullopt;
   return first_byte(bytes_) == true_marker;
 }
 
-std::optional<std::int64_t> Value::any_integer() const {
-  const auto whole = read_whole(bytes_);
+std::optional<std::int64_t> Value::any_integer(std::string_view bytes) {
+  const auto whole = read_whole(bytes);
   if (!whole || (!whole->negative && whole->bits > std::numeric_limits<std::int64_t>::max())) return std::nullopt;
   return static_cast<std::int64_t>(whole->bits);
 }
 
-std::optional<std::uint64_t> Value::any_natural() const {
-  const auto whole = read_whole(bytes_);
+std::optional<std::uint64_t> Value::any_natural(std::string_view bytes) {
+  const auto whole = read_whole(bytes);
   if (!whole || whole->negative) return std::nullopt;
   return whole->bits;
 }
@@ -170,7 +166,7 @@ std::optional<double> Value::number() const {
   return negative ? static_cast<double>(static_cast<std::int64_t>(bits)) : static_cast<double>(bits);
 }
 
-std::optional<std::string_view> Value::any_text() const { return body_if(Type::text, bytes_); }
+std::optional<std::string_view> Value::any_text(std::string_view bytes) { return body_if(Type::text, bytes); }
 
 std::optional<std::string_view> Value::binary() const { return body_if(Type::binary, bytes_); }
 

@@ -7,7 +7,6 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <utility>
 
 #include "common/error.hpp"
 
@@ -33,49 +32,48 @@ class Value {
   static constexpr Value trusted(std::string_view bytes) { return Value{bytes}; }
   // Removes the first value from `bytes`; nothing if it is cut short or malformed.
   static std::optional<Value> take(std::string_view& bytes) {
-    if (bytes.empty()) return std::nullopt;
-    std::size_t size = size_if_small(bytes);
-    if (size == 0) size = size_of_any(bytes);
-    if (size == 0 || size > bytes.size()) return std::nullopt;
-    bytes.remove_prefix(size);
-    return Value{{bytes.data() - size, size}};
+    const std::size_t size = size_of_first(bytes);
+    return size == 0 ? std::nullopt : std::optional{cut(bytes, size)};
   }
   static Value take_trusted(std::string_view& bytes) {
-    std::size_t size = size_if_small(bytes);
-    if (size == 0) size = size_of_any(bytes);
-    bytes.remove_prefix(size);
-    return Value{{bytes.data() - size, size}};
+    const std::size_t size = size_if_small(bytes);
+    return cut(bytes, size != 0 ? size : size_of_any(bytes));
   }
   // These spare a second walk. The first removes just the header of the list or map that begins `bytes`, and gives its
   // length. The second is take(), and on the way calls `visit` with each key and value of a map.
-  static std::optional<std::uint32_t> take_header(Type type, std::string_view& bytes);
+  static std::optional<std::uint32_t> take_header(Type type, std::string_view& bytes) {
+    const Header header = header_of(type, bytes);
+    bytes.remove_prefix(header.size);
+    return header.size == 0 ? std::nullopt : std::optional{header.children};
+  }
   static std::optional<Value> take_visiting(std::string_view& bytes, auto&& visit) {
-    std::string_view rest = bytes;
-    const std::optional<std::uint32_t> entries = take_header(Type::map, rest);
-    if (!entries) return take(bytes);
-    for (std::uint32_t left = *entries; left > 0; --left) {
-      const std::optional<Value> key = take(rest), value = take(rest);
-      if (!key || !value) return std::nullopt;
-      visit(*key, *value);
+    const Header header = header_of(Type::map, bytes);
+    if (header.size == 0) return take(bytes);
+    std::string_view rest = bytes.substr(header.size);
+    for (std::uint32_t left = header.children; left > 0; --left) {
+      const Value key = cut(rest, size_of_first(rest));
+      const Value value = cut(rest, size_of_first(rest));
+      if (value.bytes_.empty()) return std::nullopt;
+      visit(key, value);
     }
-    return Value{{std::exchange(bytes, rest).data(), rest.data()}};
+    return cut(bytes, bytes.size() - rest.size());
   }
 
   [[nodiscard]] std::string_view bytes() const { return bytes_; }
-  [[nodiscard]] Type type() const;
+  [[nodiscard]] Type type() const { return type_of(bytes_); }
   [[nodiscard]] bool is_nil() const { return bytes_.front() == nil_bytes.front(); }
 
   // Each is empty for another type. The integers also take a whole float, which is all that JavaScript can send.
   [[nodiscard]] std::optional<bool> boolean() const;
   [[nodiscard]] std::optional<std::int64_t> integer() const {
-    return first_byte(bytes_) < first_map ? static_cast<std::int64_t>(first_byte(bytes_)) : any_integer();
+    return first_byte(bytes_) < first_map ? static_cast<std::int64_t>(first_byte(bytes_)) : any_integer(bytes_);
   }
   [[nodiscard]] std::optional<std::uint64_t> natural() const {
-    return first_byte(bytes_) < first_map ? first_byte(bytes_) : any_natural();
+    return first_byte(bytes_) < first_map ? first_byte(bytes_) : any_natural(bytes_);
   }
   [[nodiscard]] std::optional<double> number() const;
   [[nodiscard]] std::optional<std::string_view> text() const {
-    return is_short_text(bytes_) ? std::string_view{bytes_.data() + 1, bytes_.size() - 1} : any_text();
+    return is_short_text(bytes_) ? std::string_view{bytes_.data() + 1, bytes_.size() - 1} : any_text(bytes_);
   }
   [[nodiscard]] std::optional<std::string_view> binary() const;
   // An extension's type byte, then its data.
@@ -90,6 +88,11 @@ class Value {
   [[nodiscard]] Value operator[](std::string_view key) const { return find(key).value_or(Value{}); }
 
  private:
+  struct Header {
+    std::uint32_t size = 0;
+    std::uint32_t children = 0;
+  };
+
   static constexpr std::string_view nil_bytes = "\xc0";
   static constexpr std::size_t first_map = 0x80;
   static constexpr std::size_t first_text = 0xa0;
@@ -103,10 +106,22 @@ class Value {
   static std::size_t size_if_small(std::string_view bytes) {
     return is_short_text(bytes) ? 1 + first_byte(bytes) - first_text : first_byte(bytes) < first_map ? 1 : 0;
   }
-  static std::size_t size_of_any(std::string_view bytes);  // Zero if it is malformed.
-  [[nodiscard]] std::optional<std::int64_t> any_integer() const;
-  [[nodiscard]] std::optional<std::uint64_t> any_natural() const;
-  [[nodiscard]] std::optional<std::string_view> any_text() const;
+  // These three give a size of zero for what is malformed.
+  static std::size_t size_of_first(std::string_view bytes) {
+    const std::size_t small = bytes.empty() ? 0 : size_if_small(bytes);
+    return small != 0 && small <= bytes.size() ? small : size_of_any(bytes);
+  }
+  static std::size_t size_of_any(std::string_view bytes);
+  static Header header_of(Type type, std::string_view bytes);
+  static Value cut(std::string_view& bytes, std::size_t size) {
+    bytes.remove_prefix(size);
+    return Value{{bytes.data() - size, size}};
+  }
+  // With no `this`, a Value that calls these can stay in registers.
+  static Type type_of(std::string_view bytes);
+  static std::optional<std::int64_t> any_integer(std::string_view bytes);
+  static std::optional<std::uint64_t> any_natural(std::string_view bytes);
+  static std::optional<std::string_view> any_text(std::string_view bytes);
 
   std::string_view bytes_ = nil_bytes;
 };

@@ -6,6 +6,7 @@
 #include "cli/drill/messages.hpp"
 #include "common/random.hpp"
 #include "orchestrator/fleet/host.hpp"
+#include "orchestrator/scheduler/agenda.hpp"
 #include "orchestrator/scheduler/memory_store.hpp"
 
 namespace skald::cli::drill {

@@ -12,7 +12,8 @@ namespace skald::api {
 namespace {
 
 constexpr std::ptrdiff_t cost_of_a_frame = 256;  // ZeroMQ's and our own bookkeeping.
-constexpr std::size_t full_batch_bytes = 64 * limits::kib;
+// Each frame wakes a chain of threads, so all that one turn has for a peer should go in one.
+constexpr std::size_t full_batch_bytes = 512 * limits::kib;
 constexpr std::ptrdiff_t allowance_when_crowded = 256 * limits::kib;
 
 std::ptrdiff_t size_of(std::string_view bytes) { return static_cast<std::ptrdiff_t>(bytes.size()); }

@@ -181,7 +181,7 @@ bool Rules::finish_without_another_attempt(Address address) {
     write(record::Drained{address});
     settle(address);
   } else if (call.refused) {
-    const auto refusal = std::get<record::Refused>(saga_.record_at(task_of(address).reasons(address.phase).refusal));
+    const auto refusal = saga_.record_at<record::Refused>(task_of(address).reasons(address.phase).refusal);
     fail(address, {CauseCode::failed, fmt::format("{} failed{}{}", saga_.handler(address),
                                                   refusal.message.empty() ? "" : ": ", refusal.message)});
   } else if (address.phase == Phase::action && saga_.rolling_back()) {

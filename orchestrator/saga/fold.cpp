@@ -228,10 +228,10 @@ class Saga::Fold {
   Span record_;
 };
 
-void Saga::fold(const Stamped& record, Span bytes) {
-  if (records_ == 0) started_at_ = Time{record.at};
-  updated_at_ = records_ == 0 ? started_at_ : started_at_ + record.at;
-  std::visit(Fold{*this, bytes}, record.record);
+void Saga::fold(Duration at, const Record& record, Span bytes) {
+  if (records_ == 0) started_at_ = Time{at};
+  updated_at_ = records_ == 0 ? started_at_ : started_at_ + at;
+  std::visit(Fold{*this, bytes}, record);
   ++records_;
 }
 
@@ -239,22 +239,22 @@ void Saga::fold_from(std::size_t offset) {
   for (std::string_view rest = journal().substr(offset); !rest.empty();) {
     const std::size_t before = rest.size();
     const Stamped next = decode(rest);
-    fold(next,
+    fold(next.at, next.record,
          {static_cast<std::uint32_t>(journal_.size() - before), static_cast<std::uint32_t>(before - rest.size())});
   }
 }
 
 // A fold notes where in the journal a payload is, so a record that has one is read back. That is slow, and the
 // commonest such record need not be: its payload comes last.
-void Saga::append(const Stamped& record, std::string_view bytes) {
+void Saga::append(Duration at, const Record& record, std::string_view bytes) {
   const Span span{static_cast<std::uint32_t>(journal_.size()), static_cast<std::uint32_t>(bytes.size())};
   journal_ += bytes;
-  if (const auto* succeeded = std::get_if<record::Succeeded>(&record.record)) {
+  if (const auto* succeeded = std::get_if<record::Succeeded>(&record)) {
     record::Succeeded stored = *succeeded;
     stored.output = Value::trusted(journal().substr(journal_.size() - succeeded->output.bytes().size()));
-    return fold({record.at, stored}, span);
+    return fold(at, stored, span);
   }
-  has_payload(record.record) ? fold_from(span.offset) : fold(record, span);
+  has_payload(record) ? fold_from(span.offset) : fold(at, record, span);
 }
 
 }  // namespace skald::saga

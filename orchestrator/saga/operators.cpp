@@ -52,8 +52,8 @@ Result<> Rules::signal(std::string_view name, Value data, std::string_view reaso
   for (const StepIndex step : *steps) {
     if (saga_.find({step}) == nullptr || !call_of({step}).open()) continue;
     const Span verdict = task_of({step}).reasons(Phase::action).verdict;
-    const bool listening = call_of({step}).under_way() ||
-                           std::get<record::Stuck>(saga_.record_at(verdict)).cause.code == CauseCode::timeout;
+    const bool listening =
+        call_of({step}).under_way() || saga_.record_at<record::Stuck>(verdict).cause.code == CauseCode::timeout;
     if (!listening) continue;
     write(record::Succeeded{{step}});
     settle({step});
@@ -70,7 +70,7 @@ void Rules::retry(std::string_view reason) {
     }
     if (call.verdict != Verdict::stuck) continue;
     const Span verdict = task_of(address).reasons(address.phase).verdict;
-    const CauseCode cause = std::get<record::Stuck>(saga_.record_at(verdict)).cause.code;
+    const CauseCode cause = saga_.record_at<record::Stuck>(verdict).cause.code;
     // Neither a contradiction nor a step that its expressions stopped would come out differently.
     const bool never_ready = call.ticket == 0 && cause != CauseCode::timeout;
     if (cause == CauseCode::contradiction || never_ready) continue;

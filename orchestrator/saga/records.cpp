@@ -95,9 +95,9 @@ constexpr auto readers = readers_of(std::make_index_sequence<std::variant_size_v
 
 }  // namespace
 
-void encode(std::string& journal, Duration at, Record record) {
+void encode(std::string& journal, Duration at, const Record& record) {
   const auto write = [&](const auto&... fields) { FieldWriter{journal}(record.index(), at, fields...); };
-  std::visit([&](auto& kind) { kind.fields(write); }, record);
+  std::visit([&](auto kind) { kind.fields(write); }, record);
 }
 
 Stamped decode(std::string_view& journal) {
@@ -110,6 +110,25 @@ Stamped decode(std::string_view& journal) {
   journal = reader.rest();
   return stamped;
 }
+
+template <typename Kind>
+Kind decode_as(std::string_view record) {
+  FieldReader reader{record};
+  std::size_t kind = readers.size();
+  Duration at;
+  reader(kind, at);
+  if (constexpr std::size_t expected = Record{Kind{}}.index(); kind != expected) damaged();
+  Kind decoded;
+  decoded.fields(reader);
+  return decoded;
+}
+
+template record::Started decode_as(std::string_view);
+template record::Erred decode_as(std::string_view);
+template record::Refused decode_as(std::string_view);
+template record::Stuck decode_as(std::string_view);
+template record::RolledBack decode_as(std::string_view);
+template record::Ended decode_as(std::string_view);
 
 bool has_payload(const Record& record) {
   return std::visit(

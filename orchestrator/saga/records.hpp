@@ -186,10 +186,14 @@ struct Stamped {
   Record record;
 };
 
-void encode(std::string& journal, Duration at, Record record);
+void encode(std::string& journal, Duration at, const Record& record);
 
 // Removes the first record from `journal`, whose bytes its fields then point into. Throws if they are damaged.
 Stamped decode(std::string_view& journal);
+
+// The same, and quicker, for a record whose kind is known.
+template <typename Kind>
+Kind decode_as(std::string_view record);
 
 // Whether any of its fields is a Value.
 bool has_payload(const Record& record);

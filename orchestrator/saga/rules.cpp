@@ -10,24 +10,26 @@ namespace skald::saga {
 void Rules::write(const Record& record) {
   // The record may point into the journal, which can move as it grows; so it is encoded elsewhere first.
   turn_.record.clear();
-  const Stamped stamped{std::max(turn_.now, saga_.updated_at()) - saga_.started_at(), record};
-  encode(turn_.record, stamped.at, record);
+  const Duration at = std::max(turn_.now, saga_.updated_at()) - saga_.started_at();
+  encode(turn_.record, at, record);
 
   const std::optional<Address> address = saga::call_of(record);
-  const auto snapshot = [&] {
-    const Task* task = address ? saga_.find(*address) : nullptr;
-    return task != nullptr ? task->call(address->phase) : Call{};
-  };
-  const Call before = snapshot();
-  saga_.append(stamped, turn_.record);
-  if (address) report(*address, before, snapshot());
+  const Standing before = address ? standing_of(*address) : Standing{};
+  saga_.append(at, record, turn_.record);
+  if (address) report(*address, before);
 }
 
-void Rules::report(Address address, const Call& before, const Call& after) {
+Rules::Standing Rules::standing_of(Address address) const {
+  const Task* task = saga_.find(address);
+  if (task == nullptr) return {};
+  const Call& call = task->call(address.phase);
+  return {call.due, call.ticket, call.activity == Activity::ready};
+}
+
+void Rules::report(Address address, Standing before) {
+  const Standing after = standing_of(address);
   if (after.due != before.due) turn_.timers.push_back({address, before.due, after.due});
-  if (after.activity == Activity::ready && after.ticket != before.ticket) {
-    turn_.tickets.push_back({address, after.ticket});
-  }
+  if (after.ready && after.ticket != before.ticket) turn_.tickets.push_back({address, after.ticket});
 }
 
 bool Rules::has_room(StepIndex step) const {

@@ -86,6 +86,13 @@ class Rules {
     std::string message;
   };
 
+  // What the scheduler must hear of, when it changes in a call.
+  struct Standing {
+    Time due = never;
+    std::uint32_t ticket = 0;
+    bool ready = false;
+  };
+
   [[nodiscard]] const Step& step_of(Address address) const { return saga_.definition().steps[address.step]; }
   [[nodiscard]] const Task& task_of(Address address) const { return saga_.task(address); }
   [[nodiscard]] const Call& call_of(Address address) const { return task_of(address).call(address.phase); }
@@ -97,11 +104,12 @@ class Rules {
   // The only two ways in which a saga changes: for good, or in what a restart may forget. In rules.cpp.
   void write(const Record& record);
   void change(Address address, auto edit) {
-    const Call before = call_of(address);
+    const Standing before = standing_of(address);
     saga_.change(address, [&](Task& task) { edit(task.call(address.phase)); });
-    report(address, before, call_of(address));
+    report(address, before);
   }
-  void report(Address address, const Call& before, const Call& after);
+  [[nodiscard]] Standing standing_of(Address address) const;
+  void report(Address address, Standing before);
 
   // flow.cpp
   void proceed();

@@ -33,7 +33,7 @@ Saga::Saga(Saga&&) noexcept = default;
 Saga& Saga::operator=(Saga&&) noexcept = default;
 Saga::~Saga() = default;
 
-record::Started Saga::opening_of(std::string_view journal) { return std::get<record::Started>(decode(journal).record); }
+record::Started Saga::opening_of(std::string_view journal) { return decode_as<record::Started>(journal); }
 
 std::size_t Saga::footprint() const {
   constexpr std::size_t places_of_a_saga = 256, places_of_a_task = 64;
@@ -155,12 +155,12 @@ Record Saga::record_at(Span span) const {
 
 std::optional<Cause> Saga::rollback_cause() const {
   if (!rollback_) return std::nullopt;
-  return std::get<record::RolledBack>(record_at(rollback_)).cause;
+  return record_at<record::RolledBack>(rollback_).cause;
 }
 
 std::optional<record::Ended> Saga::ending() const {
   if (!ending_) return std::nullopt;
-  return std::get<record::Ended>(record_at(ending_));
+  return record_at<record::Ended>(ending_);
 }
 
 }  // namespace skald::saga

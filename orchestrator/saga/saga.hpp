@@ -102,6 +102,10 @@ class Saga final : public definition::StepOutputs {
 
   [[nodiscard]] Value value(Span span) const { return span ? Value::trusted(text(span)) : Value{}; }
   [[nodiscard]] Record record_at(Span span) const;
+  template <typename Kind>
+  [[nodiscard]] Kind record_at(Span span) const {
+    return decode_as<Kind>(text(span));
+  }
   [[nodiscard]] std::optional<Cause> rollback_cause() const;
   // The latest ending, even if a late answer has reopened the saga since.
   [[nodiscard]] std::optional<record::Ended> ending() const;
@@ -132,8 +136,8 @@ class Saga final : public definition::StepOutputs {
   [[nodiscard]] bool needs_a_break(StepIndex step);
 
   // `bytes` are the record as it is stored.
-  void append(const Stamped& record, std::string_view bytes);
-  void fold(const Stamped& record, Span bytes);
+  void append(Duration at, const Record& record, std::string_view bytes);
+  void fold(Duration at, const Record& record, Span bytes);
   void fold_from(std::size_t offset);
 
   // Every change to a task goes through here, which keeps the tallies true.

@@ -33,12 +33,12 @@ std::optional<std::string_view> progress_of(const Saga& saga) {
 std::optional<record::Stuck> why_stuck(const Saga& saga) {
   return first_of_open_calls(saga, [&](Address address, const Task& task) -> std::optional<record::Stuck> {
     if (task.call(address.phase).verdict != Verdict::stuck) return std::nullopt;
-    return std::get<record::Stuck>(saga.record_at(task.reasons(address.phase).verdict));
+    return saga.record_at<record::Stuck>(task.reasons(address.phase).verdict);
   });
 }
 
 record::Erred last_error_of(const Saga& saga, Address address) {
-  return std::get<record::Erred>(saga.record_at(saga.find(address)->reasons(address.phase).error));
+  return saga.record_at<record::Erred>(saga.find(address)->reasons(address.phase).error);
 }
 
 void write_default_output(Writer out, const Saga& saga) {

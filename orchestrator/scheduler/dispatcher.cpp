@@ -22,8 +22,13 @@ Dispatcher::Demand Dispatcher::demand_of(const std::string& guarded_handler) con
   return {handler.held, static_cast<std::uint32_t>(std::min({handler.waiting(), free, commands_per_turn}))};
 }
 
+Dispatcher::Handler& Dispatcher::handler_named(const std::string& name) {
+  if (latest_ == nullptr || latest_->first != name) latest_ = &*handlers_.try_emplace(name).first;
+  return latest_->second;
+}
+
 void Dispatcher::enqueue(const std::string& handler, const Place& place) {
-  Handler& queue = handlers_[handler];
+  Handler& queue = handler_named(handler);
   if (place.fail_fast && breaker_of(queue).broken()) sagas_.shed(place);
   (place.ticket.address.phase == saga::Phase::compensation ? queue.compensations : queue.actions).push_back(place);
   if (queue.waiting() >= queue.purge_at) purge(queue);
@@ -48,12 +53,11 @@ void Dispatcher::purge(Handler& handler) {
 }
 
 void Dispatcher::observe(const std::string& handler, Serial serial, AttemptEnding ending) {
-  const auto found = handlers_.find(handler);
-  if (found == handlers_.end()) return;
-  ++found->second.endings[static_cast<std::size_t>(ending)];
+  Handler& observed = handler_named(handler);
+  ++observed.endings[static_cast<std::size_t>(ending)];
   // A lost worker says nothing about the service behind the handler.
-  if (!found->second.gate || ending == AttemptEnding::lost) return;
-  found->second.gate->observe(now_, serial, ending == AttemptEnding::error || ending == AttemptEnding::timeout);
+  if (!observed.gate || ending == AttemptEnding::lost) return;
+  observed.gate->observe(now_, serial, ending == AttemptEnding::error || ending == AttemptEnding::timeout);
   stirred_ = true;
 }
 

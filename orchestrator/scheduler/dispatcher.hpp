@@ -132,6 +132,7 @@ class Dispatcher {
   };
 
   // dispatcher.cpp
+  Handler& handler_named(const std::string& name);
   [[nodiscard]] auto urgency_of(const Handler& handler) const;
   [[nodiscard]] Breaker breaker_of(const Handler& handler) const {
     return handler.gate ? handler.gate->breaker(now_) : Breaker{};
@@ -154,6 +155,7 @@ class Dispatcher {
   const Time& now_;
 
   std::unordered_map<std::string, Handler> handlers_;
+  decltype(handlers_)::pointer latest_ = nullptr;  // Tickets and outcomes come in runs.
   std::vector<Handler*> backlog_;
   std::list<Worker> workers_;
   std::unordered_map<const Peer*, Worker*> by_peer_;

@@ -51,6 +51,7 @@ void Dispatcher::offer(Worker& worker, Value handlers) {
     handler.workers.push_back(&worker);
     worker.handlers.push_back(&handler);
   }
+  latest_ = nullptr;
   std::erase_if(handlers_, [](const auto& entry) {
     const Handler& handler = entry.second;
     return handler.workers.empty() && handler.held == 0 && !handler.listed && !handler.gate && handler.sent == 0;

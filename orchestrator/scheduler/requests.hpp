@@ -111,7 +111,7 @@ struct Hello {
 struct Report {
   enum class Kind : std::uint8_t { outcome, extend, release };
 
-  Kind kind{};
+  Kind kind = Kind::outcome;
   std::string_view token;
   saga::Outcome outcome;
   std::optional<Error> flaw;  // The outcome is acted on as far as it can be, and the worker is told this.

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <compare>
-#include <set>
 #include <span>
 #include <vector>
 
@@ -44,9 +43,10 @@ class TimerOrders {
   void clear() { orders_.clear(); }
 
  private:
-  void add(Timer timer, TimerOrder::Deed deed) {
-    timer.partition = partition_;
-    if (timer.due != never) orders_.push_back({timer, deed});
+  void add(const Timer& timer, TimerOrder::Deed deed) {
+    if (timer.due == never) return;
+    TimerOrder& order = orders_.emplace_back();
+    order = {{timer.due, timer.serial, timer.subject, timer.kind, partition_}, deed};
   }
 
   Partition partition_;
@@ -60,33 +60,6 @@ class Timers {
 
  protected:
   ~Timers() = default;
-};
-
-// The timers that are set, for whoever implements Timers.
-class Agenda {
- public:
-  void follow(std::span<const TimerOrder> orders) {
-    for (const TimerOrder& order : orders) {
-      if (order.deed == TimerOrder::Deed::set) {
-        timers_.insert(timers_.end(), order.timer);  // Most are later than all before them.
-      } else if (order.deed == TimerOrder::Deed::cancel) {
-        timers_.erase(order.timer);
-      } else {
-        std::erase_if(timers_, [&](const Timer& timer) { return timer.partition == order.timer.partition; });
-      }
-    }
-  }
-
-  [[nodiscard]] Time next() const { return timers_.empty() ? never : timers_.begin()->due; }
-
-  std::vector<Timer> take_due(Time now, std::size_t most) {
-    std::vector<Timer> due;
-    while (due.size() < most && next() <= now) due.push_back(timers_.extract(timers_.begin()).value());
-    return due;
-  }
-
- private:
-  std::set<Timer> timers_;
 };
 
 }  // namespace skald::scheduler

@@ -14,19 +14,15 @@ constexpr std::string_view digits = "0123456789abcdef";
 constexpr std::size_t signature_digits = 16;
 constexpr std::uint64_t format_version = 1;
 
-// In the order in which they are written.
-struct Numbers {
-  std::uint64_t version, serial, address, epoch, attempt, round, first, ticket;
-};
-using NumberList = std::array<std::uint64_t, sizeof(Numbers) / sizeof(std::uint64_t)>;
+using Numbers = std::array<std::uint64_t, 8>;
 
 // All but the signature and the id.
 void begin_token(std::string& text, Serial serial, const saga::Sending& sending) {
   const Numbers numbers{format_version,         serial,        sending.address.packed(), sending.attempt.epoch,
                         sending.attempt.number, sending.round, sending.first ? 1U : 0U,  sending.ticket};
-  std::array<char, (std::tuple_size_v<NumberList> + 1) * (signature_digits + 1)> head;
+  std::array<char, (std::tuple_size_v<Numbers> + 1) * (signature_digits + 1)> head;
   char* end = head.data() + signature_digits;
-  for (const std::uint64_t number : std::bit_cast<NumberList>(numbers)) {
+  for (const std::uint64_t number : numbers) {
     *end++ = '.';
     if (number < digits.size()) {
       *end++ = digits[number];
@@ -59,20 +55,17 @@ bool same_in_constant_time(const char* left, const char* right) {
 }
 
 std::optional<Token> read_body(std::string_view text, std::uint64_t signature) {
-  NumberList list{};
-  for (std::uint64_t& number : list) {
+  Numbers numbers;
+  for (std::uint64_t& number : numbers) {
     text.remove_prefix(1);
     number = take_hexadecimal(text);
     if (text.empty()) return std::nullopt;
   }
-  const auto numbers = std::bit_cast<Numbers>(list);
+  const auto& [version, serial, address, epoch, attempt, round, first, ticket] = numbers;
   const auto narrow = [](std::uint64_t number) { return static_cast<std::uint32_t>(number); };
-  const saga::Sending sending{saga::Address::unpacked(numbers.address),
-                              {narrow(numbers.epoch), narrow(numbers.attempt)},
-                              narrow(numbers.round),
-                              numbers.first != 0,
-                              narrow(numbers.ticket)};
-  return Token{{signature, numbers.serial, sending}, text.substr(1)};
+  const saga::Sending sending{
+      saga::Address::unpacked(address), {narrow(epoch), narrow(attempt)}, narrow(round), first != 0, narrow(ticket)};
+  return Token{{signature, serial, sending}, text.substr(1)};
 }
 
 }  // namespace

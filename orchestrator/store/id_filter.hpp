@@ -14,12 +14,18 @@ class IdFilter {
   // With so many ids it errs about once in a thousand, and with half as many once in 30,000.
   IdFilter(std::size_t capacity, const scheduler::Secret& seed) : blocks_(capacity / ids_per_block + 1), seed_{seed} {}
 
-  void add(std::string_view id) {
-    const std::uint64_t hash = scheduler::sign(id, seed_);
-    for (std::size_t word = 0; std::atomic<std::uint32_t> & bits : blocks_[block_of(hash)].words) {
-      bits.store(bits.load(std::memory_order_relaxed) | bit_of(hash, word++), std::memory_order_relaxed);
+  // All are hashed first, so that their cache misses overlap.
+  void add(const auto& rows_with_ids) {
+    hashes_.clear();
+    for (const auto& row : rows_with_ids) {
+      __builtin_prefetch(&blocks_[block_of(hashes_.emplace_back(scheduler::sign(row.id, seed_)))]);
     }
-    ++added_;
+    for (const std::uint64_t hash : hashes_) {
+      for (std::size_t word = 0; std::atomic<std::uint32_t> & bits : blocks_[block_of(hash)].words) {
+        bits.store(bits.load(std::memory_order_relaxed) | bit_of(hash, word++), std::memory_order_relaxed);
+      }
+    }
+    added_ += hashes_.size();
   }
 
   [[nodiscard]] bool may_hold(std::string_view id) const {
@@ -48,6 +54,7 @@ class IdFilter {
   std::vector<Block> blocks_;
   scheduler::Secret seed_;
   std::size_t added_ = 0;
+  std::vector<std::uint64_t> hashes_;
 };
 
 }  // namespace skald::store

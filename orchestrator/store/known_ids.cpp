@@ -24,10 +24,8 @@ std::shared_ptr<const IdFilter> KnownIds::filter() const {
 void KnownIds::add(const scheduler::Batch& batch) {
   for (const auto& [shelf, sagas] : batch.archived) {
     watch(shelf);
-    for (const scheduler::Archived& saga : sagas) {
-      if (current_) current_->add(saga.id);
-      if (next_) next_->add(saga.id);
-    }
+    if (current_) current_->add(sagas);
+    if (next_) next_->add(sagas);
   }
 }
 
@@ -54,8 +52,7 @@ void KnownIds::read_slice(redis::Connection& redis, std::uint64_t committed) {
     const std::size_t before = next_->added();
     for (std::size_t index = 0; index < entries.size(); ++index) {
       const StreamEntry entry{entries[index]};
-      const ShelfEntry listed{entry};
-      for (const ShelfEntry::Row& row : listed.rows) next_->add(row.id);
+      next_->add(ShelfEntry{entry}.rows);
       unread.from = entry.position + 1;
     }
     const std::size_t found = next_->added() - before;

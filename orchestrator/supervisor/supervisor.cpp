@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "orchestrator/scheduler/agenda.hpp"
+
 namespace skald::supervisor {
 namespace {
 

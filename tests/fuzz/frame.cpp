@@ -3,6 +3,7 @@
 #include "common/invariant.hpp"
 #include "common/log.hpp"
 #include "orchestrator/fleet/host.hpp"
+#include "orchestrator/scheduler/agenda.hpp"
 #include "orchestrator/scheduler/memory_store.hpp"
 
 namespace {

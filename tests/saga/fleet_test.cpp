@@ -4,6 +4,7 @@
 #include "common/limits.hpp"
 #include "common/log.hpp"
 #include "orchestrator/fleet/host.hpp"
+#include "orchestrator/scheduler/agenda.hpp"
 #include "orchestrator/scheduler/memory_store.hpp"
 #include "tests/common/message.hpp"
 

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "orchestrator/fleet/host.hpp"
+#include "orchestrator/scheduler/agenda.hpp"
 #include "orchestrator/scheduler/memory_store.hpp"
 #include "tests/common/message.hpp"
 

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "orchestrator/fleet/host.hpp"
+#include "orchestrator/scheduler/agenda.hpp"
 #include "tests/sim/connection.hpp"
 #include "tests/sim/slow_store.hpp"
 

@@ -6,6 +6,7 @@
 
 #include "orchestrator/fleet/host.hpp"
 #include "orchestrator/fleet/roll.hpp"
+#include "orchestrator/scheduler/agenda.hpp"
 #include "tests/sim/fleet/link.hpp"
 #include "tests/sim/fleet/tenure.hpp"
 
