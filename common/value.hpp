@@ -51,10 +51,11 @@ class Value {
     if (header.size == 0) return take(bytes);
     std::string_view rest = bytes.substr(header.size);
     for (std::uint32_t left = header.children; left > 0; --left) {
-      const Value key = cut(rest, size_of_first(rest));
-      const Value value = cut(rest, size_of_first(rest));
-      if (value.bytes_.empty()) return std::nullopt;
-      visit(key, value);
+      const std::size_t key_size = size_of_first(rest);
+      const std::size_t value_size = size_of_first({rest.data() + key_size, rest.size() - key_size});
+      if (value_size == 0) return std::nullopt;
+      visit(Value{{rest.data(), key_size}}, Value{{rest.data() + key_size, value_size}});
+      rest.remove_prefix(key_size + value_size);
     }
     return cut(bytes, bytes.size() - rest.size());
   }

@@ -29,8 +29,7 @@ bool is_local(Fields& fields) { return fields.flag(Key::local).value_or(false); 
 
 // A handler that says `ok` has had its effect, so a bad output cannot simply be refused.
 op::Report read_outcome(Fields& fields) {
-  op::Report read;
-  read.token = token(fields);
+  op::Report read{op::Report::Kind::outcome, token(fields)};
   saga::Outcome& outcome = read.outcome;
   outcome.status = fields.choice(Key::status, Need::required, saga::statuses).value_or(Status::error);
   outcome.message = fields.text(Key::message, Need::optional);

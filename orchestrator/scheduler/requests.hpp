@@ -111,7 +111,9 @@ struct Hello {
 struct Report {
   enum class Kind : std::uint8_t { outcome, extend, release };
 
-  Kind kind = Kind::outcome;
+  explicit Report(Kind its_kind, std::string_view its_token = {}) : kind{its_kind}, token{its_token} {}
+
+  Kind kind;
   std::string_view token;
   saga::Outcome outcome;
   std::optional<Error> flaw;  // The outcome is acted on as far as it can be, and the worker is told this.
