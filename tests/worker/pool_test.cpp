@@ -117,6 +117,39 @@ TEST_CASE("a quick handler that turns slow") {
   }
 }
 
+TEST_CASE("handlers that share a batch") {
+  StandIn orchestrator;
+  const WorkerProcess worker{orchestrator, {"--threads", "1"}};
+  const auto submit_a_few_of_each = [&] {
+    for (const char* handler : {"work", "other", "echo"}) submit_many(orchestrator, 2, handler, nullptr);
+  };
+  REQUIRE(orchestrator.until([&] {
+    if (!orchestrator.all_answered()) return false;
+    if (orchestrator.errands.size() > 3000 && orchestrator.capacity_for("echo") >= 16) return true;
+    submit_a_few_of_each();
+    return false;
+  }));
+  CHECK(orchestrator.count(succeeded) == orchestrator.errands.size());
+
+  SECTION("each get their own answers") {
+    const Errand& first = orchestrator.submit("work", nullptr);
+    const Errand& second = orchestrator.submit("echo", "mine");
+    REQUIRE(orchestrator.until([&] { return orchestrator.all_answered(); }));
+    CHECK(Data{first.output}.as<pid_t>() == pool_of(orchestrator));
+    CHECK(second.output == second.input);
+  }
+  SECTION("part when one of them blocks") {
+    const Gate gate;
+    orchestrator.submit("work", gate.input());
+    orchestrator.submit("other", gate.input());
+    const Errand& quick = orchestrator.submit("echo", 1);
+    CHECK(orchestrator.until([&] { return gate.runs() == 2 && quick.answered(); }));
+    gate.open();
+    submit_a_few_of_each();
+    CHECK(orchestrator.until([&] { return orchestrator.count(succeeded) == orchestrator.errands.size(); }));
+  }
+}
+
 TEST_CASE("a command that waits for a thread is kept from timing out") {
   StandIn first;
   StandIn second;

@@ -41,15 +41,17 @@ struct Queue {
   std::deque<Job*> waiting;
   std::size_t held = 0;
   std::size_t threads_busy = 0;
+  bool held_up = false;  // Its last commands were taken back from a thread before they began.
 
   // See Switchboard.
   std::size_t line = 0;
   Pace* shared_pace = nullptr;  // Of all the quick handlers on its line, while it shares one.
   int periods_stalled = 0;
 
-  // A thread has finished a batch. Returns whether the window of its line has changed.
+  // A thread has finished a run of its commands. Returns whether the window of its line has changed.
   bool record(std::size_t commands, std::size_t bytes, Clock::duration took) {
     periods_stalled = 0;
+    held_up = false;
     const bool changed = pace.record(commands, bytes, took);
     return shared_pace == nullptr ? changed : !pace.slow() && shared_pace->record(commands, bytes, took);
   }

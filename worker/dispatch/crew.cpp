@@ -59,11 +59,11 @@ void Crew::dispatch(Instant now) {
   fill(shared(), now);
   if (!backlog_.suspects().empty()) dispatch_suspects(now);
   if (!shared().ready) return;
+  Shift& shift = *shared().shift;
   backlog_.for_each_queue([&](Queue& queue) {
-    while (!queue.waiting.empty() && queue.threads_busy < threads_) {
-      shared().shift->start(queue.waiting, queue.pace.batch(), now);
-    }
+    if (!queue.waiting.empty()) shift.start_all(queue, threads_, now);
   });
+  shift.start_the_brief(now);
 }
 
 void Crew::dispatch_suspects(Instant now) {

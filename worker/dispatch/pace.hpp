@@ -10,6 +10,8 @@ namespace skald::worker {
 
 class Pace {
  public:
+  using Seconds = std::chrono::duration<double>;
+
   explicit Pace(std::size_t threads) : threads_{threads}, window_{threads} {}
 
   // Commands to hold at once: one for each thread, or more if they would not wait long.
@@ -18,6 +20,10 @@ class Pace {
   [[nodiscard]] std::size_t batch() const { return std::max<std::size_t>(1, commands_within(batch_time)); }
   // Too slow to share a deep window with other handlers.
   [[nodiscard]] bool slow() const { return time_ > commands_ * quick_time; }
+  // How long so many commands should take, if any have been seen.
+  [[nodiscard]] Seconds time_for(std::size_t commands) const {
+    return commands_ > 0 ? time_ * (static_cast<double>(commands) / commands_) : Seconds::max();
+  }
 
   // Returns whether the window has changed. It moves by doubling or halving at least, since each move costs a hello.
   bool record(std::size_t commands, std::size_t bytes, Clock::duration took) {
@@ -41,8 +47,6 @@ class Pace {
   void forget() { *this = Pace{threads_}; }
 
  private:
-  using Seconds = std::chrono::duration<double>;
-
   static constexpr Seconds quick_time = std::chrono::microseconds{200};
   static constexpr Seconds batch_time = std::chrono::microseconds{500};
   static constexpr Seconds queue_time = std::chrono::milliseconds{2};

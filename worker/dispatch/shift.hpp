@@ -19,6 +19,10 @@ class Shift {
 
   // Gives a thread up to `most` jobs from the front of `waiting`, and gives up those that have expired.
   void start(std::deque<Job*>& waiting, std::size_t most, Instant now);
+  // Does so for all that the queue may begin. Those that take less time than it takes to wake a thread are kept for one
+  // that serves several handlers, until start_the_brief().
+  void start_all(Queue& queue, std::size_t threads, Instant now);
+  void start_the_brief(Instant now);
   // Sends what the pool has answered. Jobs that are stuck behind a slow one go back to their queue.
   void collect(Instant now);
   [[nodiscard]] Instant next_due() const;
@@ -32,22 +36,34 @@ class Shift {
   std::vector<Interrupted> clear_up(Instant now);
 
  private:
+  // One handler's part of a batch.
+  struct Run {
+    Queue* queue;  // Null once it is over.
+    std::size_t begin;
+    std::size_t end;
+    std::size_t bytes = 0;
+    Clock::duration took{};
+  };
+
   struct Batch {
     DispatcherEnd lane;
     std::size_t lane_index;
-    Queue* queue = nullptr;
+    std::vector<Run> runs;
     std::vector<Job*> jobs;
     std::size_t answered = 0;  // The jobs before this place are gone.
-    std::size_t bytes = 0;
     Instant overdue;
   };
 
   void read(Report report, Instant now);
-  Batch& spare_batch();
+  Batch& take_spare_batch();
+  static void add_run(Batch& batch, std::deque<Job*>& waiting, std::size_t most, Instant now);
+  void launch(Batch& batch, Instant now);
   // Returns whether the batch is over.
   bool collect(Batch& batch, Instant now);
   // Sends the answers so far, and puts back the jobs that have not begun.
   void cut_short(Batch& batch, Instant now);
+  void send_answers(Batch& batch, Run& run, Instant now);
+  static void end(Run& run);
 
   Pool pool_;
   Orchestrators& orchestrators_;
@@ -57,6 +73,8 @@ class Shift {
   std::deque<Batch> batches_;
   std::vector<Batch*> busy_;
   std::vector<Batch*> spare_;  // The last is the warmest.
+  Batch* brief_ = nullptr;
+  Pace::Seconds brief_time_{};
   std::vector<Answered> outcomes_;
 };
 

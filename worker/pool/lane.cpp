@@ -1,5 +1,6 @@
 #include "worker/pool/lane.hpp"
 
+#include <cstddef>
 #include <cstring>
 
 #include <sys/mman.h>
@@ -13,6 +14,7 @@ constexpr std::int64_t none = -1;
 
 // The output and the message follow it.
 struct AnswerHeading {
+  Clock::duration took;
   std::uint32_t status;
   std::uint32_t output_bytes;
   std::uint32_t message_bytes;
@@ -36,7 +38,7 @@ struct Lane::Control {
   Semaphore started;
   std::atomic<std::uint32_t> unbegun{0};  // The thread counts it down; the dispatcher may zero it.
   std::atomic<std::uint32_t> answered{0};
-  std::atomic<std::int64_t> took{none};
+  std::atomic<bool> finished{false};
   std::atomic<std::int64_t> to_extend{none};
   std::atomic<std::int64_t> to_stop{none};
 };
@@ -58,15 +60,13 @@ void DispatcherEnd::add(const Heading& heading, std::string_view command) {
 
 void DispatcherEnd::start() {
   control().answered = 0;
-  control().took = control().to_extend = control().to_stop = none;
+  control().finished = false;
+  control().to_extend = control().to_stop = none;
   control().unbegun = count_;
   control().started.post();
 }
 
-std::optional<Clock::duration> DispatcherEnd::finished() const {
-  const std::int64_t took = control().took;
-  return took == none ? std::nullopt : std::optional{Clock::duration{took}};
-}
+bool DispatcherEnd::finished() const { return control().finished; }
 
 bool DispatcherEnd::has_begun() const { return control().unbegun < count_; }
 
@@ -84,7 +84,10 @@ std::optional<Answer> DispatcherEnd::take_answer() {
   const std::size_t end = answer_offset_ + sizeof heading + heading.output_bytes + heading.message_bytes;
   if (end + sizeof heading > answers_bytes) return Answer::error("the answer was overwritten in memory");
   answer_offset_ = end;
-  return Answer{heading.status, {output, heading.output_bytes}, {output + heading.output_bytes, heading.message_bytes}};
+  return Answer{heading.status,
+                {output, heading.output_bytes},
+                {output + heading.output_bytes, heading.message_bytes},
+                heading.took};
 }
 
 void DispatcherEnd::clear() {
@@ -118,16 +121,21 @@ const Heading* ThreadEnd::begin(Instant now) {
 }
 
 void ThreadEnd::write(const Answer& answer) {
-  const AnswerHeading heading{answer.status, static_cast<std::uint32_t>(answer.output.size()),
+  const AnswerHeading heading{{},
+                              answer.status,
+                              static_cast<std::uint32_t>(answer.output.size()),
                               static_cast<std::uint32_t>(answer.message.size())};
-  char* place = answers() + answer_offset_;
-  std::memcpy(place, &heading, sizeof heading);
-  answer_offset_ = append(append(place + sizeof heading, answer.output), answer.message) - answers();
+  unpublished_ = answers() + answer_offset_;
+  std::memcpy(unpublished_, &heading, sizeof heading);
+  answer_offset_ = append(append(unpublished_ + sizeof heading, answer.output), answer.message) - answers();
 }
 
-void ThreadEnd::end() { control().answered.store(++answered_, std::memory_order_release); }
+void ThreadEnd::end(Clock::duration took) {
+  std::memcpy(unpublished_ + offsetof(AnswerHeading, took), &took, sizeof took);
+  control().answered.store(++answered_, std::memory_order_release);
+}
 
-void ThreadEnd::finish(Clock::duration took) const { control().took = took.count(); }
+void ThreadEnd::finish() const { control().finished = true; }
 
 void ThreadEnd::ask_for_extension() const { control().to_extend = answered_; }
 

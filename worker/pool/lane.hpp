@@ -15,6 +15,7 @@ struct Answer {
   std::uint32_t status;
   std::string_view output;
   std::string_view message;
+  Clock::duration took{};
 
   static Answer error(std::string_view message) { return {SKALD_ERROR, {}, message}; }
   // Keeps just enough of each part to show that it was over its limit.
@@ -59,8 +60,8 @@ class DispatcherEnd : public Lane {
   void add(const Heading& heading, std::string_view command);
   void start();
 
-  // Whether the thread is done with this batch, and after how long.
-  [[nodiscard]] std::optional<Clock::duration> finished() const;
+  // Whether the thread is done with this batch.
+  [[nodiscard]] bool finished() const;
   [[nodiscard]] bool has_begun() const;
   // Lets no more commands begin, and returns how many have.
   std::size_t take_back();
@@ -89,11 +90,14 @@ class ThreadEnd : public Lane {
   const Heading* begin(Instant now);
   void write(const Answer& answer);
   // Publishes what write() wrote.
-  void end();
-  void finish(Clock::duration took) const;
+  void end(Clock::duration took);
+  void finish() const;
 
   void ask_for_extension() const;
   [[nodiscard]] bool asked_to_stop() const;
+
+ private:
+  char* unpublished_ = nullptr;
 };
 
 }  // namespace skald::worker

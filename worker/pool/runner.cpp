@@ -136,14 +136,13 @@ void Runner::work(ThreadEnd& lane, std::int32_t index) {
   thread_local const ExitWatch watch;
   this_lane = index;
   for (lane.wait(); !board_.header().closing; lane.wait()) {
-    const Instant began = Clock::now();
-    Instant now = began;
-    for (; const Heading* heading = lane.begin(now); now = Clock::now()) {
+    for (Instant now = Clock::now(); const Heading* heading = lane.begin(now);) {
       Attempt attempt{*this, lane, *heading};
       handlers_.run(heading->handler, command_of(*heading), attempt);
-      lane.end();
+      const Instant began = std::exchange(now, Clock::now());
+      lane.end(now - began);
     }
-    lane.finish(now - began);
+    lane.finish();
     ring();
   }
   this_lane = Board::nobody;
