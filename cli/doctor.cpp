@@ -73,7 +73,7 @@ class Examination {
       if (info.info("aof_last_write_status") == "err" || info.info("aof_last_bgrewrite_status") == "err") {
         note(Grade::failed, "redis", "its last write to disk failed; look at its log and its free space");
       }
-      if (waits_for_replicas(address, durability)) note_replicas(name, info.info_number("connected_slaves"));
+      if (depends_on_replicas(address, durability)) note_replicas(name, info.info_number("connected_slaves"));
       note_redis_memory(info.info_number("used_memory"), info.info_number("maxmemory"));
     } catch (const redis::Failure& failure) {
       note(Grade::failed, "redis", fmt::format("{}: {}", name, failure.what()));

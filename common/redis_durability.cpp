@@ -148,15 +148,20 @@ Reply check_durability(Connection& redis, Durability durability) {
   return info;
 }
 
-bool waits_for_replicas(const Address& address, Durability durability) {
+bool depends_on_replicas(const Address& address, Durability durability) {
   return durability == Durability::replicated || (durability == Durability::fsync && address.directory);
 }
 
+std::size_t replicas_to_wait_for(Connection& redis, Durability durability) {
+  if (durability == Durability::relaxed) return 0;
+  if (std::chrono::steady_clock::now() >= redis.following.known_until) look_at_following(redis, durability);
+  return redis.following.needed;
+}
+
 void confirm_writes(Connection& redis, Durability durability) {
-  if (!waits_for_replicas(redis.address(), durability)) return;
+  if (replicas_to_wait_for(redis, durability) == 0) return;
   const Following& following = redis.following;
   const Instant began = std::chrono::steady_clock::now();
-  if (began >= following.known_until) look_at_following(redis, durability);
   while (following.needed > 0) {
     const std::uint64_t confirmed = confirmations(redis);
     if (confirmed >= following.needed) return;

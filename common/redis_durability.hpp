@@ -19,8 +19,10 @@ void check_syncing(Connection& redis, std::string_view way_out);
 // Returns its reply to INFO.
 Reply check_durability(Connection& redis, Durability durability);
 
-// Where failover is automatic, a write that only the primary's disk has is not safe either.
-bool waits_for_replicas(const Address& address, Durability durability);
+// Whether commits stop when the last replica does.
+bool depends_on_replicas(const Address& address, Durability durability);
+// How many must confirm a write now. Any replica may be promoted, so a write that only the primary has is not safe.
+std::size_t replicas_to_wait_for(Connection& redis, Durability durability);
 
 // Returns once this connection's last write, and all that Redis did before it, is as safe as `durability` promises.
 // Otherwise it throws a Failure. A new connection has no last write, so a script that is sent again and finds its work

@@ -56,6 +56,31 @@ TEST_CASE("a commit that is sent again on a new connection still waits for the r
   CHECK(replica.ask("HGET", keys.definitions, "count").number() == 1);
 }
 
+TEST_CASE("behind a plain address, fsync waits for a replica for as long as that keeps up") {
+  const RedisServer primary, replica;
+  follow(replica, primary);
+  const auto write = [&] {
+    Visit visit{primary, Durability::fsync};
+    visit.ask(redis::Command{"INCR", "count"});
+    confirm_writes(visit, Durability::fsync);
+    return visit.following.needed;
+  };
+  CHECK(write() == 1);
+  CHECK(replica.ask("GET", "count").number() == 1);
+
+  replica.signal(SIGSTOP);
+  CHECK(eventually([&] {
+    try {
+      return write() == 0;
+    } catch (const redis::Failure& failure) {
+      REQUIRE(failure.passing());
+      return false;
+    }
+  }));
+  replica.signal(SIGCONT);
+  CHECK(eventually([&] { return write() == 1; }));
+}
+
 TEST_CASE("WAITAOF is used if the server has it and every replica syncs at once") {
   const auto [setting, syncs] =
       GENERATE(table<std::string, bool>({{"appendfsync always", true}, {"appendonly no", false}}));

@@ -121,7 +121,7 @@ class Draft final : public RedisTransaction, public barrier::Ledger {
             outcome.output, "message", outcome.message, "written_at", wall_clock().time_since_epoch().count());
     }
     if (writes_.words() == 0 && !key.empty()) {
-      if (!waits_for_replicas(connection_.address(), durability_)) return true;
+      if (replicas_to_wait_for(connection_, durability_) == 0) return true;
       // The row of an earlier attempt may be on the primary alone, and only a write can be waited for.
       write("HSET", keys_.row(key), "format", barrier::known_format);
     }
