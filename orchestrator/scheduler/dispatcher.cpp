@@ -11,6 +11,8 @@ namespace {
 constexpr std::size_t commands_per_turn = 4096;
 // Compensations go first, but a handler's action gets through after this many, so that none is starved.
 constexpr std::uint64_t longest_run_of_compensations = 64;
+constexpr std::size_t runs_per_queue = 8;
+constexpr std::size_t runs_per_capacity = 32;
 
 }  // namespace
 
@@ -87,8 +89,10 @@ void Dispatcher::dispatch() {
   using Contender = std::pair<decltype(urgency_of(Handler{})), std::size_t>;
   std::priority_queue<Contender, std::vector<Contender>, std::greater<>> contenders;
   for (std::size_t index = 0; index < backlog_.size(); ++index) {
-    shed(*backlog_[index]);
-    if (!backlog_[index]->workers.empty()) contenders.emplace(urgency_of(*backlog_[index]), index);
+    Handler& handler = *backlog_[index];
+    shed(handler);
+    handler.longest_run = handler.waiting() / runs_per_queue;
+    if (!handler.workers.empty()) contenders.emplace(urgency_of(handler), index);
   }
   for (std::size_t tried = 0; !contenders.empty() && tried < commands_per_turn;) {
     const std::size_t index = contenders.top().second;
@@ -114,17 +118,30 @@ bool Dispatcher::gate_is_open(Handler& handler) {
   return false;
 }
 
+// Workers take turns. A frame costs one far more than a quick command does, so if there are plenty, a turn is a run of
+// them: a small part of both the queue and the worker's capacity.
+Dispatcher::Worker* Dispatcher::choose_worker(Handler& handler) {
+  for (std::size_t asked = 0; asked <= handler.workers.size(); ++asked) {
+    if (handler.next_worker >= handler.workers.size()) handler.next_worker = 0;
+    Worker* worker = handler.workers[handler.next_worker];
+    const std::size_t run = std::min<std::size_t>(handler.longest_run, worker->capacity / runs_per_capacity);
+    if (handler.run < std::max<std::size_t>(run, 1) && worker->available()) {
+      ++handler.run;
+      return worker;
+    }
+    ++handler.next_worker;
+    handler.run = 0;
+  }
+  return nullptr;
+}
+
 // Says whether it took a ticket, even a void one, from the queue.
 bool Dispatcher::send_one(Handler& handler) {
   if (handler.waiting() == 0) return false;
   const bool shut = handler.gate && !gate_is_open(handler);
   if (shut && !handler.gate->about_to_open(now_)) return false;
-  Worker* worker = nullptr;
-  for (std::size_t asked = 0; worker == nullptr; ++asked) {
-    if (asked == handler.workers.size()) return false;
-    if (++handler.next_worker >= handler.workers.size()) handler.next_worker = 0;
-    if (handler.workers[handler.next_worker]->available()) worker = handler.workers[handler.next_worker];
-  }
+  Worker* worker = choose_worker(handler);
+  if (worker == nullptr) return false;
   if (shut) {
     ++worker->reserved;
     return false;

@@ -92,6 +92,8 @@ class Dispatcher {
     std::size_t purge_at = 0;
     std::vector<Worker*> workers;
     std::size_t next_worker = 0;
+    std::size_t run = 0;  // Commands that it has had in a row.
+    std::size_t longest_run = 0;
     std::uint32_t held = 0;  // Slots that its commands take.
     std::shared_ptr<Gate> gate;
     Time wake_at = never;
@@ -140,6 +142,7 @@ class Dispatcher {
   void purge(Handler& handler);
   void shed(Handler& handler);
   bool gate_is_open(Handler& handler);
+  static Worker* choose_worker(Handler& handler);
   bool send_one(Handler& handler);
 
   // dispatcher_workers.cpp
