@@ -9,7 +9,7 @@ namespace {
 // How many commands each worker gets, of those that get any, when one commit frees them all.
 std::vector<int> shares_of(int commands, int workers, int capacity) {
   Rig rig;
-  rig.send("client", Message{"define"}.with("source", "{saga: one, steps: [{name: only, action: work}]}"));
+  rig.send("client", Message{"define"}.with("source", "{saga: one, steps: [{name: only, action: work, pivot: true}]}"));
   for (int worker = 0; worker < workers; ++worker) {
     rig.send(std::to_string(worker), Message{R"(hello handlers=["work"])"}.with("capacity", capacity));
   }
