@@ -149,7 +149,11 @@ std::optional<Router::Arrival> Router::take() {
 
   // A worker may be congested with large commands through no fault of its own, and what it says relieves that.
   const bool exempt = message.operation && scheduler::carries_work_on(*message.operation);
-  if (connection.deaf() && caller.peer()->streams()) {
+  // One large reply makes a link deaf for a moment, and the other orchestrator never asks again. If it has really
+  // stopped reading, it hears no greeting, and hangs up.
+  const bool relayed = message.operation && std::holds_alternative<scheduler::op::Relay>(*message.operation) &&
+                       may(connection.roles, *message.operation);
+  if (connection.deaf() && caller.peer()->streams() && !relayed) {
     caller.dismiss();
   } else if (!message.operation) {
     caller.refuse(message.operation.error());

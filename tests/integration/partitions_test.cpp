@@ -113,6 +113,25 @@ TEST_CASE("a handler's concurrency limit holds over all orchestrators, and starv
   CHECK(senders.size() == 2);
 }
 
+TEST_CASE("a reply that fills the link between two orchestrators loses no other request") {
+  Fleet fleet{2, 1, {"--durability", "relaxed"}};
+  Orchestrator& standby = fleet[fleet[0].ask("stats local=true")["partitions.0"] == "-" ? 0 : 1];
+  constexpr int signals = 12;
+  std::string source = "saga: long\nsteps:\n";
+  for (int step = 0; step <= signals; ++step) source += fmt::format("- {{name: s{0}, signal: s{0}}}\n", step);
+  Socket reader = standby.connect(), other = standby.connect();
+  reader.ask(Message{"define"}.with("source", source));
+  reader.ask("start saga=long id=long");
+  for (int step = 0; step < signals; ++step) {
+    reader.ask(Message{fmt::format("signal id=long name=s{}", step)}.with("data", std::string(4'000'000, 'x')));
+  }
+  reader.send("status id=long history=true");
+  int asked = 0;
+  for (; !reader.try_to_receive(1ms); ++asked) other.send("status id=absent");
+  while (asked > 0 && other.try_to_receive(5s)) --asked;
+  CHECK(asked == 0);
+}
+
 TEST_CASE("a handler's rate limit holds over all orchestrators") {
   Fleet fleet{2, 4, {"--rate", "stock.reserve=50/s"}};
   constexpr int sagas = 31;
