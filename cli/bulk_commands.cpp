@@ -18,6 +18,7 @@ struct Target {
   std::string id;
   std::string kind;  // Its problem's group, or else its state and saga.
   std::optional<Problem> problem;
+  Time started_at;
 };
 
 std::string kind_of(const Summary& saga) {
@@ -76,25 +77,37 @@ class Bulk : public Subcommand {
   // Of each request's payload.
   [[nodiscard]] virtual std::size_t bytes() const { return 0; }
 
+  // State by state, since there may be millions of finished sagas, of which only the troubled can be steered.
   Result<> gather(Client& client) {
+    for (const SagaState state : {SagaState::running, SagaState::compensating, SagaState::stuck, SagaState::completed,
+                                  SagaState::compensated}) {
+      if (filter_.state.value_or(state) != state) continue;
+      ListRequest wanted = filter_;
+      wanted.state = state;
+      wanted.troubled = wanted.troubled || state == SagaState::completed || state == SagaState::compensated;
+      wanted.limit = limits::page_sagas;
+      if (auto gathered = gather(client, std::move(wanted)); !gathered) return gathered;
+    }
+    std::ranges::stable_sort(targets_, std::greater{}, &Target::started_at);
+    targets_.resize(std::min(targets_.size(), limit_.value_or(SIZE_MAX)));
+    return {};
+  }
+
+  Result<> gather(Client& client, ListRequest wanted) {
     Progress progress;
-    std::unordered_set<std::string> seen;
-    filter_.limit = limits::page_sagas;
+    const std::size_t found_before = targets_.size();
     do {
-      const auto page = client.list(filter_);
+      const auto page = client.list(wanted);
       if (!page) return pass_on(page);
       for (const Summary& saga : page->sagas) {
-        // The finished come last, and there may be millions.
-        if ((saga.final() && !saga.problem) || targets_.size() == limit_) return {};
-        if (!applies_to(saga)) {
-          ++exempt_;
-        } else if (seen.insert(saga.id).second) {
-          targets_.push_back({saga.id, kind_of(saga), saga.problem});
-        }
+        if (targets_.size() - found_before == limit_) return {};
+        if (!seen_.insert(saga.id).second) continue;
+        applies_to(saga) ? targets_.push_back({saga.id, kind_of(saga), saga.problem, saga.started_at})
+                         : void(++exempt_);
       }
       progress.show(0, 0, fmt::format("Found {}", counted(targets_.size(), "saga")));
-      filter_.cursor = page->cursor;
-    } while (!filter_.cursor.empty());
+      wanted.cursor = page->cursor;
+    } while (!wanted.cursor.empty());
     return {};
   }
 
@@ -163,6 +176,7 @@ class Bulk : public Subcommand {
   std::optional<std::size_t> limit_;
   bool dry_run_ = false;
   bool yes_ = false;
+  std::unordered_set<std::string> seen_;  // One may change its state meanwhile.
   std::vector<Target> targets_;
   std::size_t exempt_ = 0, accepted_ = 0, refused_ = 0;
 };

@@ -91,6 +91,7 @@ void Rules::advance(StepIndex step) {
   }
   if (progress.expanded) begin_items(step);
   if (!progress.finished()) return;
+  if (progress.expanded) saga_.forget_memo(step);
   for (const StepIndex follower : defined.followers) {
     if (saga_.progress(follower).stage == Stage::waiting) visit(follower);
   }

@@ -106,6 +106,12 @@ bool Saga::needs_a_break(StepIndex step) {
   return memo && memo->needs_a_break();
 }
 
+// It can be far larger than the journal, and the saga may now wait for days.
+void Saga::forget_memo(StepIndex step) {
+  fanout(step).memo.reset();
+  fanout(step).memo_views = nullptr;
+}
+
 std::optional<Value> Saga::output_of(StepIndex step) const {
   const std::span<const Task> items = tasks(step);
   if (!steps_[step].expanded) {

@@ -134,6 +134,7 @@ class Saga final : public definition::StepOutputs {
   [[nodiscard]] const Task* find_notice(std::uint32_t number) const;
   [[nodiscard]] Fanout& fanout(StepIndex step) const;
   [[nodiscard]] bool needs_a_break(StepIndex step);
+  void forget_memo(StepIndex step);
 
   // `bytes` are the record as it is stored.
   void append(Duration at, const Record& record, std::string_view bytes);

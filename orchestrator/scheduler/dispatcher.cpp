@@ -5,10 +5,13 @@
 #include <queue>
 #include <tuple>
 
+#include "common/limits.hpp"
+
 namespace skald::scheduler {
 namespace {
 
 constexpr std::size_t commands_per_turn = 4096;
+constexpr std::size_t command_bytes_per_turn = 16 * limits::mib;
 // Compensations go first, but a handler's action gets through after this many, so that none is starved.
 constexpr std::uint64_t longest_run_of_compensations = 64;
 constexpr std::size_t runs_per_queue = 8;
@@ -94,11 +97,13 @@ void Dispatcher::dispatch() {
     handler.longest_run = handler.waiting() / runs_per_queue;
     if (!handler.workers.empty()) contenders.emplace(urgency_of(handler), index);
   }
-  for (std::size_t tried = 0; !contenders.empty() && tried < commands_per_turn;) {
+  for (std::size_t tried = 0, bytes = 0;
+       !contenders.empty() && tried < commands_per_turn && bytes < command_bytes_per_turn;) {
     const std::size_t index = contenders.top().second;
     contenders.pop();
     if (!send_one(*backlog_[index])) continue;
     ++tried;
+    bytes += command_.size();
     contenders.emplace(urgency_of(*backlog_[index]), index);
   }
   if (!contenders.empty()) stirred_ = true;

@@ -3,7 +3,9 @@
 #include <sstream>
 
 #include <catch2/catch.hpp>
+#include <skald/data.hpp>
 
+#include "common/dealer.hpp"
 #include "tests/cli/alone.hpp"
 
 namespace skald::test {
@@ -78,6 +80,19 @@ TEST_CASE_METHOD(Operated, "a thousand sagas are signalled, retried and resolved
              EndsWith("\n5 accepted, 0 refused.\n"));
   CHECK_THAT(ask({"resolve-all", "ship", "ok", "--state", "stuck", "--yes"}), EndsWith("1195 accepted, 0 refused.\n"));
   CHECK_THAT(ask({"stats", "--json"}), Contains(R"("running":3,)") && Contains(R"("completed":1200)"));
+}
+
+TEST_CASE_METHOD(Operated, "a bulk action looks past a finished saga whose notification is on its way") {
+  Dealer listener = Dealer::connect(stack.endpoint()).value();
+  REQUIRE(listener.send(encode(fields("op", "hello", "handlers", std::vector<std::string>{"tell"})), patience));
+  REQUIRE(listener.receive(patience));
+  define("{saga: jam, notify: tell, steps: [{name: gate, signal: open}]}");
+  start(10, "jam-");
+  REQUIRE_THAT(ask({"signal", "jam-7", "open"}), StartsWith("0: "));
+  REQUIRE(eventually([&] { return listener.receive().value_or("").find("jam-7") != std::string_view::npos; }));
+  CHECK_THAT(ask({"cancel-all", "--saga", "jam", "--dry-run"}), Contains("would cancel 9 sagas"));
+  CHECK_THAT(ask({"cancel-all", "--saga", "jam", "--dry-run", "--limit", "3"}),
+             StartsWith("0: jam-9\njam-8\njam-6\n\n"));
 }
 
 TEST_CASE_METHOD(Operated, "on a terminal a bulk action asks, and acts only on what it showed") {
