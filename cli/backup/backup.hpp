@@ -1,4 +1,4 @@
-// Backing a namespace up while it is served, and restoring it. docs/operations.md says what holds afterwards.
+// Backing a namespace up while it is served, and restoring it. docs/backup.md says what holds afterwards.
 // Each function throws redis::Failure, or std::runtime_error with another cause.
 #pragma once
 

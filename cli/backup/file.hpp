@@ -1,5 +1,5 @@
 // A backup file: the writes that make a namespace, in blocks with checksums. This is a stored format
-// (docs/operations.md).
+// (docs/backup.md).
 #pragma once
 
 #include <array>
