@@ -50,8 +50,7 @@ class LineReader {
 };
 
 bool says_nothing(std::string_view line) {
-  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-  if (line.starts_with(byte_order_mark)) line.remove_prefix(byte_order_mark.size());
+  line = without_bom(line);
   line.remove_prefix(std::min(line.find_first_not_of(" \t\r"), line.size()));
   return line.empty() || line.starts_with('#') || line.starts_with("//");
 }

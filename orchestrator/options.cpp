@@ -1,7 +1,6 @@
 #include "orchestrator/options.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cstdio>
 #include <fstream>
 
@@ -28,8 +27,7 @@ std::size_t a_quarter_of_memory() {
 }
 
 Result<std::uint32_t> count_in(std::string_view text, std::uint32_t least) {
-  std::uint32_t count = 0;
-  if (std::from_chars(text.begin(), text.end(), count).ptr == text.end() && count >= least) return count;
+  if (const auto count = parse_whole_number(text, least, UINT32_MAX)) return static_cast<std::uint32_t>(*count);
   return refuse(Code::bad_request, "{} is not a whole number of {} or more", quote(text), least);
 }
 

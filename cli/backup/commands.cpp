@@ -58,7 +58,8 @@ class Whereabouts {
     if (struct stat folder{}; ::stat(folder_.c_str(), &folder) == 0) {
       // By way of a descriptor, because a socket's own path may have only 107 bytes.
       open_folder_.emplace(::open(folder_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC), "cannot use " + quote(folder_));
-      redis::Address running{.socket = fmt::format("/proc/self/fd/{}/redis.sock", open_folder_->get())};
+      redis::Address running{
+          .socket = fmt::format("/proc/self/fd/{}/{}", open_folder_->get(), store::PrivateRedis::socket_name)};
       if (listens(running)) return running;
       if (folder.st_uid != ::geteuid()) {
         throw std::runtime_error{

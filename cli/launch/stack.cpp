@@ -1,5 +1,4 @@
 // `skald stack`: what the launch scripts run.
-#include <charconv>
 
 #include "cli/command.hpp"
 #include "cli/launch/launcher.hpp"
@@ -14,8 +13,7 @@ constexpr auto deeds = names<Deed>("up", "down", "status", "orchestrator", "work
 
 std::size_t worker_count(std::string_view word) {
   constexpr std::size_t most = 999;
-  std::size_t count = 0;
-  if (std::from_chars(word.begin(), word.end(), count).ptr == word.end() && count >= 1 && count <= most) return count;
+  if (const auto count = parse_whole_number(word, 1, most)) return *count;
   throw UsageError{fmt::format("{} is not a number of workers from 1 to {}", quote(word), most)};
 }
 

@@ -14,7 +14,6 @@ namespace {
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
-constexpr std::string_view socket_name = "redis.sock";
 constexpr std::string_view log_name = "redis.log";
 
 // Redis inherits the descriptor, and with it the lock, so no second Redis can write the same files.
@@ -33,7 +32,7 @@ std::vector<std::string> arguments_for(const fs::path& folder, Durability durabi
   return {"redis-server",
           "--dir", folder,
           "--port", "0",
-          "--unixsocket", std::string{socket_name},
+          "--unixsocket", std::string{PrivateRedis::socket_name},
           "--unixsocketperm", "600",
           "--save", "",
           "--appendonly", "yes",

@@ -14,6 +14,8 @@ namespace skald::store {
 
 class PrivateRedis {
  public:
+  static constexpr std::string_view socket_name = "redis.sock";
+
   // Returns once Redis serves. Throws if the folder is in use or Redis will not start.
   PrivateRedis(const std::filesystem::path& folder, Durability durability, std::size_t max_memory);
   PrivateRedis(const PrivateRedis&) = delete;
