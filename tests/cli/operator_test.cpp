@@ -3,9 +3,9 @@
 #include <sstream>
 
 #include <catch2/catch.hpp>
-#include <skald/data.hpp>
 
 #include "common/dealer.hpp"
+#include "common/writer.hpp"
 #include "tests/cli/alone.hpp"
 
 namespace skald::test {
@@ -84,7 +84,11 @@ TEST_CASE_METHOD(Operated, "a thousand sagas are signalled, retried and resolved
 
 TEST_CASE_METHOD(Operated, "a bulk action looks past a finished saga whose notification is on its way") {
   Dealer listener = Dealer::connect(stack.endpoint()).value();
-  REQUIRE(listener.send(encode(fields("op", "hello", "handlers", std::vector<std::string>{"tell"})), patience));
+  std::string hello;
+  Writer handlers = MapWriter{hello}.field("op", "hello").key("handlers");
+  handlers.list(1);
+  handlers.write("tell");
+  REQUIRE(listener.send(hello, patience));
   REQUIRE(listener.receive(patience));
   define("{saga: jam, notify: tell, steps: [{name: gate, signal: open}]}");
   start(10, "jam-");
