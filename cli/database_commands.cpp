@@ -160,10 +160,14 @@ class PruneBarrier final : public Subcommand {
     // Each style knows only of its own rows.
     const bool of_events = flags_->given("--redis");
     if (!of_events && flags_->given("--namespace")) throw UsageError{"--namespace needs --redis"};
-    const std::string prefix = of_events ? events::key_prefix_of(bus_.name_space) : "";
+    std::string prefix;
+    const auto horizon_of_events = [&](const events::Session& session) {
+      prefix = events::key_prefix_of(session.first_name());
+      return events::horizon(session);
+    };
     const std::string_view except = of_events ? "" : events::key_prefix;
     const Result<Time> horizon =
-        of_events ? events::Visitor{bus_}.read(events::horizon) : start_of_oldest_unfinished(context.client());
+        of_events ? events::Visitor{bus_}.read(horizon_of_events) : start_of_oldest_unfinished(context.client());
     return horizon.map([&](Time oldest) {
       const Time before = oldest - keep_;
       const std::int64_t pruned = database_.is_redis()

@@ -15,6 +15,11 @@ std::runtime_error unknown_format(std::string_view found) {
   return unreadable_format("the events are", found, fmt::format("format {}", known_format));
 }
 
+std::string Session::first_name() const {
+  const redis::Reply name = ask("HGET", keys.meta, "first_name");
+  return name.is_nil() ? keys.name_space : std::string{name.text()};
+}
+
 void Session::check_format() const {
   const redis::Reply format = ask("HGET", keys.meta, "format");
   if (format.is_nil() || format.text() == known_format) return;

@@ -66,6 +66,8 @@ struct Session {
   }
   // By Redis's clock, which stamps every event.
   [[nodiscard]] Time now() const;
+  // What the namespace was called before any restore. Its events' keys keep that, or barriers would miss a repeat.
+  [[nodiscard]] std::string first_name() const;
   // Throws std::runtime_error if a later release has written the events.
   void check_format() const;
 };

@@ -17,7 +17,7 @@ Holding::Holding(const Declaration& declaration, const Keys& keys)
 
 void Holding::read(const Page::Part& part, Instant now) {
   Partition& partition = partitions_.at(part.from.partition);
-  if (!partition.owned || partition.read != part.from.after) return;
+  if (!partition.readable() || partition.read != part.from.after) return;
   for (const LogEntry& entry : part.entries) {
     Open* open = nullptr;
     std::string_view rest = entry.records;
@@ -47,7 +47,7 @@ Holding::Held& Holding::hold(std::string_view record, std::size_t subscription, 
   const Record read = Record::read(held.record);
   held.event = read.event;
   held.published = read.kind == Record::Kind::replay ? read.published : entered;
-  write_delivery_key(held.key, declaration_.subscriber, held.event, keys_.name_space);
+  write_delivery_key(held.key, declaration_.subscriber, held.event, first_name_);
   held.attempt = 1;
   held.flow_hash = hash_of(held.event.flow);
   held.subscription = subscription;

@@ -26,6 +26,8 @@ class Holding {
  public:
   Holding(const Declaration& declaration, const Keys& keys);
 
+  // See Session::first_name().
+  void set_first_name(std::string name) { first_name_ = std::move(name); }
   void adopt(const Claim& claim);
   // Begins to give up partitions beyond `share`, or goes on with those that it can keep after all.
   void aim_for(std::size_t share, Instant now);
@@ -145,6 +147,7 @@ class Holding {
 
   const Declaration& declaration_;
   const Keys& keys_;
+  std::string first_name_ = keys_.name_space;
   std::unordered_map<std::string_view, std::size_t> subscription_by_type_;
   std::array<Partition, partitions> partitions_;
   std::vector<std::deque<Held*>> ready_;  // By subscription.

@@ -12,9 +12,15 @@ static_assert(limits::held_events * small_record_bytes < limits::held_event_byte
 
 }  // namespace
 
+// The shortest first, since a partition is not read until it has all of its own.
 std::vector<Waiting::Place> Holding::to_inherit() const {
-  std::vector<Waiting::Place> places;
+  std::vector<std::size_t> heirs;
   for (std::size_t number = 0; number < partitions; ++number) {
+    if (!partitions_[number].heritage.empty()) heirs.push_back(number);
+  }
+  std::ranges::stable_sort(heirs, {}, [this](std::size_t number) { return partitions_[number].heritage.size(); });
+  std::vector<Waiting::Place> places;
+  for (const std::size_t number : heirs) {
     for (const std::string& position : partitions_[number].heritage) {
       if (places.size() == Waiting::at_once) return places;
       places.push_back({number, position});

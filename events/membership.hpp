@@ -26,6 +26,7 @@ struct Attendance {
   bool outranked = false;  // Another version handles types that this one does not.
   VersionNames versions;   // Those by which that was judged.
   std::vector<Claim> claims;
+  std::string first_name;  // The namespace's, if there are claims.
 };
 
 // One spell of membership. Whatever is in doubt ends it, and the next begins from what Redis holds.

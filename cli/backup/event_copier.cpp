@@ -82,8 +82,9 @@ bool EventCopier::try_to_copy_registry() {
   const redis::Element meta = replies[next++];
   if (text_at(meta, "revision") != revision) return false;
 
-  source_.put_pairs(Verb::fields, keys_.meta, meta,
-                    [](std::string_view name) { return name == "revision" || name.starts_with("kept:"); });
+  source_.put_pairs(Verb::fields, keys_.meta, meta, [](std::string_view name) {
+    return name == "revision" || name == "first_name" || name.starts_with("kept:");
+  });
   for (const std::string& key : hashes) source_.put_pairs(Verb::fields, afresh(key), replies[next++]);
   for (std::size_t partition = 0; partition < events::partitions; ++partition) {
     Log& log = logs_[partition];

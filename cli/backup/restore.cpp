@@ -48,6 +48,8 @@ class Restoration {
     }
 
     if (!first.claim() || (!events_done_ && !bus_.claim())) throw exists();
+    // If the original was itself restored, the file has an earlier name, which prevails.
+    if (!events_done_) bus_.write(std::array{Write{Verb::fields, "meta", {"first_name", header_.name_space}}});
     touched_ = std::max<std::size_t>(partitions_.size(), number_at(earlier, "partitions"));
   }
 

@@ -51,7 +51,8 @@ class Agenda {
     fresh_.clear();
   }
 
-  // Most timers are cancelled a moment after they are set, and need never be put in order.
+  // Most timers are cancelled a moment after they are set, and need never be put in order. One that is set twice may
+  // therefore outlive its cancellation.
   tsl::robin_set<Timer, Hash> fresh_;
   std::set<Timer> timers_;
 };

@@ -24,6 +24,37 @@ TEST_CASE("the Redis barrier takes a repeat for one, but not the same event in a
   CHECK(eventually([&] { return data.ask("GET", "done").number() == 2; }));
 }
 
+TEST_CASE("an event keeps its key, and its rows are pruned, through restores under other names") {
+  OnOneRedis rig;
+  const RedisServer data;
+  const auto skald = [&](const Words& words, const std::string& name_space) {
+    const auto ran =
+        run(joined(joined({program("skald")}, words), {"--redis", rig.redis->url(), "--namespace", name_space}));
+    INFO(ran.output);
+    REQUIRE(ran.status == 0);
+    return ran.output;
+  };
+  const auto handle = [&](const std::string& name_space, const Words& ids) {
+    Process& worker = rig.add_worker("a:placed>", {"--namespace=" + name_space, "database=" + data.url()});
+    for (const std::string& id : ids) {
+      rig.redis->ask("XADD", events::Keys{name_space}.inbox, "*", "type", "placed", "flow", "f", "id", id);
+    }
+    const std::string last = "skald_barrier:" + events::delivery_key("a", {"placed", "f", ids.back()});
+    CHECK(eventually([&] { return data.ask("EXISTS", last).number() == 1; }));
+    stop(worker);
+  };
+  handle("default", {"1"});
+  for (std::string from = "default"; const std::string to : {"second", "third"}) {
+    skald({"backup", rig.folder / to}, std::exchange(from, to));
+    skald({"restore", rig.folder / to}, to);
+  }
+  handle("third", {"1", "2"});
+  CHECK(data.ask("GET", "done").number() == 2);
+
+  data.ask("HSET", "skald_barrier:event~default~old", "format", 1, "status", "ok", "written_at", 1);
+  CHECK_THAT(skald({"prune", data.url()}, "third"), Contains("Pruned 1 rows"));
+}
+
 TEST_CASE("the horizon stays with an event while it waits, is a dead letter, and is replayed") {
   OnOneRedis rig;
   const std::string log = events::Keys{"default"}.log(events::partition_of(events::hash_of("old")));

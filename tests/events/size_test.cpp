@@ -104,5 +104,21 @@ TEST_CASE("a failing flow with more than a worker can hold delays no other, and 
   CHECK_THAT(rig.redis->log(), !Catch::Contains("output buffer"));
 }
 
+TEST_CASE("a partition takes no new event before its waiting ones, and a short line of those comes first") {
+  const events::Declaration declaration{"a", {{"placed"}}};
+  const events::Keys keys{"default"};
+  events::Holding holding{declaration, keys};
+  const std::size_t own = events::partition_of(events::hash_of("flow")), other = (own + 1) % events::partitions;
+  const bool own_is_longer = GENERATE(false, true);
+  holding.adopt({own, {}, std::deque<std::string>(own_is_longer ? 3 : 1, "position")});
+  holding.adopt({other, {}, std::deque<std::string>(2, "position")});
+  CHECK(holding.to_inherit().front().partition == (own_is_longer ? other : own));
+
+  // A read that began while it still had the partition the last time.
+  const std::string record = events::Record{.event = {.type = "placed", .flow = "flow", .id = "later"}}.bytes();
+  holding.read({{own}, {{{1}, record}}}, {});
+  CHECK(holding.runnable() == 0);
+}
+
 }  // namespace
 }  // namespace skald::test

@@ -17,8 +17,12 @@ class Handoff:
     def put(self, *arguments: object) -> None:
         self._waiting.append(arguments)
         if not self._due:
-            self._due = True
-            self._loop.call_soon_threadsafe(self._take_all)
+            try:
+                self._due = True
+                self._loop.call_soon_threadsafe(self._take_all)
+            except BaseException:  # Such as Ctrl-C, after which nobody would ever wake the loop.
+                self._due = False
+                raise
 
     def _take_all(self) -> None:
         self._due = False
