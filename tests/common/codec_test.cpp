@@ -160,6 +160,28 @@ std::string written(const T& value) {
   return bytes;
 }
 
+TEST_CASE("take_visiting() takes what take() does, and shows the entries that entries() has") {
+  const auto takes_alike = [](std::string_view bytes) {
+    std::string_view plain_rest = bytes;
+    std::string shown, expected;
+    const auto visited =
+        Value::take_visiting(bytes, [&](Value key, Value value) { shown.append(key.bytes()).append(value.bytes()); });
+    const auto plain = Value::take(plain_rest);
+    if (!plain || !visited) return !plain && !visited && bytes == plain_rest;
+    for (const Entry& entry : plain->entries()) expected.append(entry.key.bytes()).append(entry.value.bytes());
+    return visited->bytes() == plain->bytes() && bytes == plain_rest && shown == expected;
+  };
+  CHECK(rc::check([&] {
+    const std::string map = '\x82' + any_msgpack(1) + any_msgpack(2) + any_msgpack(1) + any_msgpack(2);
+    for (const std::string& whole : {map + any_bytes(), any_msgpack(3)}) {
+      for (std::size_t size = 0; size <= whole.size(); ++size) RC_ASSERT(takes_alike(whole.substr(0, size)));
+      std::string damaged = whole;
+      damaged[below(static_cast<int>(whole.size()))] = static_cast<char>(below(256));
+      RC_ASSERT(takes_alike(damaged));
+    }
+  }));
+}
+
 TEST_CASE("a float counts as an integer only if it is whole and fits") {
   const auto integer = [](double number) { return Value::trusted(written(number)).integer(); };
   const auto natural = [](double number) { return Value::trusted(written(number)).natural(); };
