@@ -48,8 +48,6 @@ class Restoration {
     }
 
     if (!first.claim() || (!events_done_ && !bus_.claim())) throw exists();
-    // If the original was itself restored, the file has an earlier name, which prevails.
-    if (!events_done_) bus_.write(std::array{Write{Verb::fields, "meta", {"first_name", header_.name_space}}});
     touched_ = std::max<std::size_t>(partitions_.size(), number_at(earlier, "partitions"));
   }
 
@@ -62,6 +60,11 @@ class Restoration {
       surplus.seize();
       surplus.open({});
     }
+  }
+
+  // If the original was itself restored, the file has an earlier name, which prevails.
+  void note_first_name() {
+    if (!events_done_) bus_.write(std::array{Write{Verb::fields, "meta", {"first_name", header_.name_space}}});
   }
 
   void write(const Block& block) {
@@ -136,6 +139,7 @@ std::size_t restore(FileReader& file, const Location& location) {
   restoration.claim();
   try {
     restoration.clear_other_partitions();
+    restoration.note_first_name();
     while (const std::optional<Block> block = file.next()) restoration.write(*block);
     return restoration.finish();
   } catch (const std::exception& failure) {
