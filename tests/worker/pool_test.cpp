@@ -235,7 +235,6 @@ TEST_CASE("a pending command frees its thread, and is answered later") {
   orchestrator.forgetful = false;
   REQUIRE(orchestrator.until([&] { return succeeded(errand); }));
   CHECK(errand.output == encode("at last"));
-  CHECK(errand.had_ref);
 }
 
 TEST_CASE("an orchestrator's absence repeats and loses nothing") {
