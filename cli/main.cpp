@@ -2,6 +2,7 @@
 #include <cstdio>
 
 #include "cli/command.hpp"
+#include "cli/system.hpp"
 #include "client/exchange.hpp"
 #include "common/key_flags.hpp"
 
@@ -66,7 +67,7 @@ int run(int count, const char* const* arguments) {
 
 int main(int count, char** arguments) try {
   const int status = skald::cli::run(count, arguments);
-  if (std::fflush(stdout) != 0) throw std::system_error{errno, std::generic_category(), "cannot write the output"};
+  skald::cli::require_success(std::fflush(stdout) == 0, "cannot write the output");
   return status;
 } catch (const std::exception& problem) {
   skald::cli::Output{false}.error({skald::Code::bad_request, problem.what()});

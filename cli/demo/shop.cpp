@@ -4,6 +4,8 @@
 #include <cstdlib>
 #include <fstream>
 
+#include "cli/system.hpp"
+
 namespace skald::cli {
 namespace {
 
@@ -27,7 +29,7 @@ void forget_variables() {
 
 Shop::Folder::Folder() {
   std::string name = fs::temp_directory_path() / "skald-demo-XXXXXX";
-  if (::mkdtemp(name.data()) == nullptr) throw std::system_error{errno, std::generic_category(), "cannot make " + name};
+  require_success(::mkdtemp(name.data()) != nullptr, "cannot make " + name);
   path = name;
 }
 
