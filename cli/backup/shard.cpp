@@ -50,6 +50,18 @@ bool Shard::worth_another_try(const redis::Failure& failure, Setback& setback) {
   return now - *setback.redirected_at < 60s;
 }
 
+void for_each_page(redis::Connection& redis, const redis::Command& command, const redis::Command& options,
+                   const std::function<void(redis::Element)>& visit) {
+  std::string cursor = "0";
+  do {
+    redis::Command request = command;
+    request.add(cursor).extend(options);
+    const redis::Reply page = redis.ask(request);
+    visit(page[1]);
+    cursor = page[0].text();
+  } while (cursor != "0");
+}
+
 std::string_view text_at(redis::Element fields, std::string_view name) {
   const auto field = events::field_in(fields, name);
   return field ? field->text() : std::string_view{};

@@ -67,6 +67,10 @@ class Shard {
   std::string run_id_;
 };
 
+// Gives `visit` each page of a SCAN, HSCAN or ZSCAN, whose cursor goes between `command` and `options`.
+void for_each_page(redis::Connection& redis, const redis::Command& command, const redis::Command& options,
+                   const std::function<void(redis::Element)>& visit);
+
 // In a reply to HGETALL or XINFO. Empty or zero if it is not there.
 std::string_view text_at(redis::Element fields, std::string_view name);
 std::uint64_t number_at(redis::Element fields, std::string_view name);

@@ -39,15 +39,12 @@ bool Site::begin(std::string_view how) {
   if (verdict != "again") return verdict == "new";
   const auto find_leftovers = [&](redis::Connection& redis) {
     Calls removal;
-    std::string cursor = "0";
-    do {
-      const redis::Reply page = redis.ask(Command{"SCAN", cursor, "MATCH", prefix + '*', "COUNT", 1'000});
-      for (std::size_t index = 0; index < page[1].size(); ++index) {
-        const std::string key{page[1][index].text()};
+    for_each_page(redis, Command{"SCAN"}, Command{"MATCH", prefix + '*', "COUNT", 1'000}, [&](redis::Element keys) {
+      for (std::size_t index = 0; index < keys.size(); ++index) {
+        const std::string key{keys[index].text()};
         if (key != meta && key != prefix + "inbox") removal.add(key, Command{"UNLINK", key});
       }
-      cursor = page[0].text();
-    } while (cursor != "0");
+    });
     return removal;
   };
   step("write", run(find_leftovers), true);

@@ -51,36 +51,30 @@ void Source::copy_stream(const std::string& key, std::string last) {
 
 // A cursor means nothing to the shard to which a key has moved, so then the scan begins again.
 void Source::copy_by_scan(Verb verb, const std::string& key, Values values, const Filter& wanted) {
-  const std::string_view scan = verb == Verb::scores ? "ZSCAN" : "HSCAN";
+  const redis::Command scan{verb == Verb::scores ? "ZSCAN" : "HSCAN", key};
+  const redis::Command options{"COUNT", values == Values::small ? 1'000 : 8};
   run([&](redis::Connection& redis) {
-    std::string cursor = "0";
-    do {
-      const auto page = redis.ask(redis::Command{scan, key, cursor, "COUNT", values == Values::small ? 1'000 : 8});
-      put_pairs(verb, key, page[1], wanted);
-      cursor = page[0].text();
-    } while (cursor != "0");
+    for_each_page(redis, scan, options, [&](redis::Element pairs) { put_pairs(verb, key, pairs, wanted); });
   });
 }
 
 // The scan sees only the keys that have not left its shard. So each script names `absent`, for which a
 // Cluster refuses it during a migration, and the scan begins again.
 void Source::copy_texts(const std::string& stem, const std::string& absent) {
+  const redis::Command options{"MATCH", stem + '*', "COUNT", 1'000};
   run([&](redis::Connection& redis) {
-    std::string cursor = "0";
-    do {
-      const redis::Reply page = redis.ask(redis::Command{"SCAN", cursor, "MATCH", stem + '*', "COUNT", 1'000});
+    for_each_page(redis, redis::Command{"SCAN"}, options, [&](redis::Element keys) {
       Calls calls;
-      for (std::size_t index = 0; index < page[1].size(); ++index) {
-        const std::string key{page[1][index].text()};
+      for (std::size_t index = 0; index < keys.size(); ++index) {
+        const std::string key{keys[index].text()};
         for (const char* name : {"GET", "PEXPIRETIME"}) calls.add(key, redis::Command{name, key});
       }
       calls.add(absent, redis::Command{"EXISTS", absent});
       const redis::Reply found = redis.ask(calls.run_by(reading_script, meta));
-      for (std::size_t index = 0; index < page[1].size(); ++index) {
-        put_text(std::string{page[1][index].text()}, found[2 * index].text(), found[2 * index + 1]);
+      for (std::size_t index = 0; index < keys.size(); ++index) {
+        put_text(std::string{keys[index].text()}, found[2 * index].text(), found[2 * index + 1]);
       }
-      cursor = page[0].text();
-    } while (cursor != "0");
+    });
   });
 }
 
