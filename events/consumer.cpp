@@ -183,7 +183,7 @@ void Consumer::attended(const Attendance& attendance, Instant sent) {
   share_ = attendance.share;
   versions_ = attendance.versions;
   lease_end_ = sent + lease - lease_margin;
-  if (!attendance.claims.empty()) holding_.set_first_name(attendance.first_name);
+  if (attendance.first_name) holding_.set_first_name(*attendance.first_name);
   for (const Claim& claim : attendance.claims) holding_.adopt(claim);
   if (leaving_) holding_.give_up_all();
   next_attendance_ = steady_now() + (holding_.owned() < share_ ? claim_period : attendance_period);

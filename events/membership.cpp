@@ -53,7 +53,7 @@ Result<Attendance> Membership::attend(const Session& session, Step step) const {
     attendance.claims.push_back(
         {partition, EntryId::parse(reply[2][index][1].text()), waiting_positions(session, name, partition)});
   }
-  if (!attendance.claims.empty()) attendance.first_name = session.first_name();
+  if (step == Step::join) attendance.first_name = session.first_name();
   return attendance;
 }
 

@@ -26,7 +26,8 @@ struct Attendance {
   bool outranked = false;  // Another version handles types that this one does not.
   VersionNames versions;   // Those by which that was judged.
   std::vector<Claim> claims;
-  std::string first_name;  // The namespace's, if there are claims.
+  // The namespace's, on joining. Only a restore changes it, and no membership outlives one.
+  std::optional<std::string> first_name;
 };
 
 // One spell of membership. Whatever is in doubt ends it, and the next begins from what Redis holds.
