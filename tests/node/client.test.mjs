@@ -83,6 +83,17 @@ describe("with an orchestrator", { timeout }, () => {
     }
   });
 
+  it("reads a value no more often for being deep", async () => {
+    async function readsAt(depth) {
+      let reads = 0;
+      let value = [{ get count() { return ++reads; } }, 2n ** 60n];
+      while (depth-- > 0) value = { value };
+      await roundTrip(value);
+      return reads;
+    }
+    assert.equal(await readsAt(50), await readsAt(1));
+  });
+
   it("refuses bad requests, and harms no other", async () => {
     const cycle = [];
     cycle.push(cycle);

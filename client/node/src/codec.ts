@@ -49,20 +49,29 @@ function entriesOf(value: object): [unknown, unknown][] {
   return Object.entries(value).filter((entry) => entry[1] !== undefined);
 }
 
-/** Whether the library writes all of it as we would, and so may have it in one call. It throws for what has no form. */
-function isPlain(value: unknown, depth: number): boolean {
+/**
+ * Whether the library writes all of it as we would, and so may have it in one call. It throws for what has no form.
+ * `mixed` keeps the objects of which that is not so, or each would be walked again from every level above it.
+ */
+function isPlain(value: unknown, depth: number, mixed: Set<object>): boolean {
   if (depth > DEEPEST) throw new RangeError("a value holds itself, or is nested too deep");
   if (typeof value === "string" && LONE_SURROGATE.test(value)) throw new TypeError("text holds half a surrogate pair");
   if (typeof value !== "object" || value === null) return typeof value !== "bigint" && !Object.is(value, -0);
-  if (Array.isArray(value)) return value.every((element) => isPlain(element, depth + 1));
+  if (!mixed.has(value) && isPlainObject(value, depth, mixed)) return true;
+  mixed.add(value);
+  return false;
+}
+
+function isPlainObject(value: object, depth: number, mixed: Set<object>): boolean {
+  if (Array.isArray(value)) return value.every((element) => isPlain(element, depth + 1, mixed));
   if (value instanceof Date && Number.isNaN(value.getTime())) throw new RangeError("a Date is invalid");
   if (isScalar(value)) return true;
   if (value instanceof Packed || hasToJson(value) || !isRecord(value)) return false;
-  return Object.keys(value).every((key) => isPlain(key, depth) && isPlain(value[key], depth + 1));
+  return Object.keys(value).every((key) => isPlain(key, depth, mixed) && isPlain(value[key], depth + 1, mixed));
 }
 
-function write(value: unknown, parts: Uint8Array[], depth: number): void {
-  if (isPlain(value, depth)) {
+function write(value: unknown, parts: Uint8Array[], depth: number, mixed: Set<object>): void {
+  if (isPlain(value, depth, mixed)) {
     parts.push(plain.encode(value));
   } else if (typeof value !== "object") {
     parts.push(typeof value === "bigint" ? packBigInt(value) : floats.encode(value));
@@ -70,19 +79,19 @@ function write(value: unknown, parts: Uint8Array[], depth: number): void {
     parts.push(value.bytes);
   } else if (Array.isArray(value) || value instanceof Set) {
     parts.push(header("list", Array.isArray(value) ? value.length : value.size));
-    for (const element of value) write(element, parts, depth + 1);
+    for (const element of value) write(element, parts, depth + 1, mixed);
   } else if (hasToJson(value!)) {
-    write(value.toJSON(), parts, depth + 1);
+    write(value.toJSON(), parts, depth + 1, mixed);
   } else {
     const entries = entriesOf(value!);
     parts.push(header("map", entries.length));
-    for (const entry of entries) for (const half of entry) write(half, parts, depth + 1);
+    for (const entry of entries) for (const half of entry) write(half, parts, depth + 1, mixed);
   }
 }
 
 export function pack(value: unknown): Uint8Array {
   const parts: Uint8Array[] = [];
-  write(value, parts, 0);
+  write(value, parts, 0, new Set());
   return Buffer.concat(parts);
 }
 
