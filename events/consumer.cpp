@@ -87,8 +87,10 @@ void Consumer::read(Instant now) {
     if (verified_ != membership.token()) {
       membership.verify(session);
       verified_ = membership.token();
-      appetite_ = {};  // The last page may have failed for its size.
+      partitions_read_ = 0;
     }
+    // What it has read so far says nothing of a partition that it has just taken.
+    if (cursors.size() > std::exchange(partitions_read_, cursors.size())) appetite_ = Appetite{};
     return during(membership, [this, reading = fetch(session, cursors)] { take_in(reading); });
   };
   reader_.send(errand, during(membership_, [this] { start_over(); }));

@@ -79,6 +79,7 @@ class Consumer {
   Instant last_read_;
   // The reader's thread has these to itself.
   Appetite appetite_;
+  std::size_t partitions_read_ = 0;
   std::string verified_;
   Courier reader_;
   Courier writer_;

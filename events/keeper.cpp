@@ -110,7 +110,7 @@ class Rounds {
       for (const Page::Part& part : page.parts) news.cursors[part.from.partition].after = part.entries.back().id;
     }
     for (const Page::Part& part : news.pages.back().parts) {
-      if (part.full) news.complete_to = std::min(news.complete_to, part.entries.back().id.time());
+      if (part.full) news.complete_to = std::min(news.complete_to, part.from.after.time());
     }
   }
 

@@ -8,6 +8,8 @@ namespace skald::events {
 namespace {
 
 constexpr std::size_t usual_page_bytes = 1 * limits::mib;
+// Only large events make a page so large, and a script reads no further stream once it is.
+constexpr std::size_t large_page_bytes = 2 * limits::mib;
 
 // Of each stream, while there is a backlog: so a reply has 32 entries at most. A reader that keeps up gets only what
 // has just been written, and may ask for twice as many.
@@ -18,22 +20,26 @@ struct Range {
   EntryId first;
 };
 
-// It answers as XREAD does, and adds whether each stream may have more.
-redis::Command scripted_read(std::span<const Range> ranges, std::string_view last) {
+// It answers as XREAD does, and adds to each stream whether there may be more. Those that lag most come first, so that
+// none is always left out.
+redis::Command scripted_read(std::vector<Range> ranges, std::string_view last) {
   static constexpr std::string_view script =
       "#!lua flags=no-writes\n"
 #include "range.lua.inc"
       R"(
-local parts = {}
+local parts, room = {}, ARGV[4] + 0
 for at, stream in ipairs(KEYS) do
-  local entries, more = range(stream, ARGV[3 + at], ARGV[1], ARGV[2], ARGV[3] + 0)
-  if #entries > 0 then table.insert(parts, {stream, entries, more}) end
+  local entries, more, weight = range(stream, ARGV[4 + at], ARGV[1], ARGV[2], ARGV[3] + 0)
+  room = room - weight
+  if #entries > 0 then table.insert(parts, {stream, entries, more or room <= 0}) end
+  if room <= 0 then break end
 end
 return parts
 )";
+  std::ranges::sort(ranges, {}, &Range::first);
   redis::Command command{"EVAL", script, ranges.size()};
   for (const Range& range : ranges) command.add(range.stream);
-  command.add(last, most_entries(ranges.size()) / 2, usual_page_bytes / ranges.size());
+  command.add(last, most_entries(ranges.size()) / 2, usual_page_bytes / ranges.size(), large_page_bytes);
   for (const Range& range : ranges) command.add(range.first.text());
   return command;
 }
@@ -48,7 +54,8 @@ void Appetite::ate(std::size_t entries, std::size_t bytes, std::size_t streams, 
   constexpr std::size_t worth_a_trip = 64 * limits::kib;
   const std::size_t most = most_entries(streams);
   keeps_up_ = !more;
-  by_script_ = more && entries >= most && bytes * most / entries < worth_a_trip;
+  among_large_ = more && streams > 1 && (among_large_ || bytes >= large_page_bytes);
+  by_script_ = among_large_ || (more && entries >= most && bytes * most / entries < worth_a_trip);
   if (entries > 0) entries_ = std::max<std::size_t>(entries * usual_page_bytes / (bytes + 1), 1);
 }
 
@@ -65,7 +72,7 @@ void request_logs(const Session& session, std::span<const Cursor> cursors, const
                   Duration patience) {
   std::vector<Range> ranges;
   for (const Cursor& cursor : cursors) ranges.push_back({session.keys.log(cursor.partition), cursor.after.next()});
-  if (appetite.by_script()) return session.redis.queue(scripted_read(ranges, "+"));
+  if (appetite.by_script()) return session.redis.queue(scripted_read(std::move(ranges), "+"));
   redis::Command command{"XREAD", "COUNT", appetite.entries(cursors.size())};
   if (patience > Duration{}) command.add("BLOCK", patience.count());
   command.add("STREAMS");
@@ -98,10 +105,10 @@ Page receive_logs(const Session& session, std::span<const Cursor> cursors, Appet
 void scan(const Session& session, const std::string& stream, EntryId first, std::optional<EntryId> last,
           const std::function<bool(EntryId, redis::Element)>& visit) {
   const std::string end = last ? last->text() : "+";
-  for (Appetite appetite;;) {
+  for (Appetite appetite{1};;) {
     const bool scripted = appetite.by_script();
     const redis::Reply reply = scripted
-                                   ? session.redis.ask(scripted_read(std::array{Range{stream, first}}, end))
+                                   ? session.redis.ask(scripted_read({{stream, first}}, end))
                                    : session.ask("XRANGE", stream, first.text(), end, "COUNT", appetite.entries(1));
     if (reply.size() == 0) return;
     const redis::Element entries = scripted ? reply[0][1] : redis::Element{reply};

@@ -1,7 +1,8 @@
 // Reads streams in pages of about one size in bytes, whatever the size of their entries.
 //
 // Redis limits a reply by its entries, any of which may hold a full payload. So a command asks for few, and a backlog
-// of small ones is left to a script that counts bytes. That costs Redis more for each byte, and cannot wait.
+// of small ones, or of large ones in many streams, is left to a script that counts bytes. That costs Redis more for
+// each byte, and cannot wait.
 #pragma once
 
 #include <span>
@@ -13,6 +14,9 @@ namespace skald::events {
 // How to read next, judged by the last reply.
 class Appetite {
  public:
+  // Many streams may each begin with large entries, so the script looks first.
+  explicit Appetite(std::size_t streams = partitions) : by_script_{streams > 1} {}
+
   // Of each of so many streams.
   [[nodiscard]] std::size_t entries(std::size_t streams) const;
   [[nodiscard]] bool by_script() const { return by_script_; }
@@ -22,7 +26,8 @@ class Appetite {
  private:
   std::size_t entries_ = 2;
   bool keeps_up_ = false;
-  bool by_script_ = false;
+  bool among_large_ = false;  // It has met some, and has not caught up since.
+  bool by_script_;
 };
 
 struct LogEntry {
@@ -40,7 +45,7 @@ struct Page {
   struct Part {
     Cursor from;
     std::vector<LogEntry> entries;  // At least one.
-    bool full;                      // There may be more.
+    bool full;                      // There may be more, here or in a partition whose cursor is no older.
   };
 
   std::shared_ptr<redis::Reply> reply;  // Owns the bytes.

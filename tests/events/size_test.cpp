@@ -38,6 +38,40 @@ TEST_CASE("no reply of Redis's grows with a run of large events that follows sma
   CHECK_THAT(rig.redis->log(), !Catch::Contains("output buffer"));
 }
 
+TEST_CASE("no reply of Redis's grows with the partitions that have a backlog of large events") {
+  constexpr int flows = 32;
+  const Payload large = fields("pad", std::string(limits::mib, 'x'));
+  OnOneRedis rig;
+  stop(rig.add_worker("a:placed>"));
+  rig.redis->ask("CONFIG", "SET", "client-output-buffer-limit", "normal 6mb 0 0");
+  for (int flow = 0; flow < flows; ++flow) rig.publish_value("placed", fmt::format("f{}", flow), large);
+  rig.add_worker("a:placed>");
+  REQUIRE(eventually([&] { return rig.attempts().size() == flows; }));
+  CHECK_THAT(rig.redis->log(), !Catch::Contains("output buffer"));
+}
+
+TEST_CASE("large events in some partitions do not keep a reader from the others") {
+  const events::Keys keys{"default"};
+  OnOneRedis rig;
+  std::vector<events::Cursor> cursors;
+  for (std::size_t partition = 0; partition < events::partitions; ++partition) cursors.push_back({partition});
+  for (const char* id : {"1-0", "2-0", "3-0"}) {
+    for (const std::size_t partition : {0, 7, 15}) {
+      rig.redis->ask("XADD", keys.log(partition), id, "records", std::string(3 * limits::mib, 'x'));
+    }
+  }
+  events::Appetite appetite;
+  for (std::uint64_t read = 0; read < 9; ++read) {
+    const events::Page page =
+        rig.ask([&](const auto& session) { return events::read_logs(session, cursors, appetite, {}); });
+    REQUIRE(page.parts.size() == 1);
+    const events::Page::Part& part = page.parts.front();
+    CHECK(part.full);
+    CHECK(part.entries.back().id.milliseconds == 1 + read / 3);
+    cursors[part.from.partition].after = part.entries.back().id;
+  }
+}
+
 TEST_CASE("large events that wait for a retry leave room for others, and are asked for when they are due") {
   const events::Declaration declaration{"a", {{"placed"}}};
   const events::Keys keys{"default"};
