@@ -121,6 +121,18 @@ def test_a_cancelled_future_ends_its_wait(client):
     assert wait([future], PATIENCE).done == {future}
 
 
+def test_ctrl_c_during_a_call_does_not_strand_the_next(client, monkeypatch):
+    def interrupt(*arguments):
+        monkeypatch.undo()
+        raise KeyboardInterrupt
+
+    client.define(APPROVAL)
+    monkeypatch.setattr(asyncio.BaseEventLoop, "call_soon_threadsafe", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        client.ping()
+    assert client.submit("approval").result(PATIENCE).state == "running"
+
+
 def test_it_says_that_no_orchestrator_is_there(folder):
     fault = refusal(skald.Client(f"ipc://{folder}/nobody", first_contact=0.2, outage=3600).start, "s", wait=True)
     assert str(fault) == f"unavailable: no orchestrator is listening at ipc://{folder}/nobody"
