@@ -115,21 +115,31 @@ TEST_CASE("a handler's concurrency limit holds over all orchestrators, and starv
 
 TEST_CASE("a reply that fills the link between two orchestrators loses no other request") {
   Fleet fleet{2, 1, {"--durability", "relaxed"}};
-  Orchestrator& standby = fleet[fleet[0].ask("stats local=true")["partitions.0"] == "-" ? 0 : 1];
+  const std::size_t owning = fleet[0].ask("stats local=true")["partitions.0"] == "-" ? 1 : 0;
   constexpr int signals = 12;
   std::string source = "saga: long\nsteps:\n";
   for (int step = 0; step <= signals; ++step) source += fmt::format("- {{name: s{0}, signal: s{0}}}\n", step);
-  Socket reader = standby.connect(), other = standby.connect();
-  reader.ask(Message{"define"}.with("source", source));
-  reader.ask("start saga=long id=long");
+  Socket client = fleet[owning].connect();
+  client.ask(Message{"define"}.with("source", source));
+  client.ask("start saga=long id=long");
   for (int step = 0; step < signals; ++step) {
-    reader.ask(Message{fmt::format("signal id=long name=s{}", step)}.with("data", std::string(4'000'000, 'x')));
+    client.ask(Message{fmt::format("signal id=long name=s{}", step)}.with("data", std::string(4'000'000, 'x')));
   }
-  reader.send("status id=long history=true");
-  int asked = 0;
-  for (; !reader.try_to_receive(1ms); ++asked) other.send("status id=absent");
-  while (asked > 0 && other.try_to_receive(5s)) --asked;
-  CHECK(asked == 0);
+  const Message large = "status id=long history=true";
+  CHECK(eventually([&] { return fleet[1 - owning].ask(large).verdict() == "ok"; }));
+
+  // The test plays the other orchestrator, so as to keep the link full. Only on a full one does nonsense go unanswered.
+  CHECK(eventually([&] {
+    Socket link = fleet[owning].connect();
+    for (int count = 0; count < 16; ++count) link.send("ping");  // More replies than it queues.
+    link.send(large);
+    client.ask(large);
+    link.send(batch_of({"nonsense ref=nonsense", "relay ref=relay"}));
+    client.ask("ping");
+    Message reply = link.receive();
+    while (reply.at("ref").is_nil()) reply = link.receive();
+    return reply["ref"] == "relay";
+  }));
 }
 
 TEST_CASE("a handler's rate limit holds over all orchestrators") {

@@ -46,6 +46,52 @@ std::optional<int> exit_status(StandIn& orchestrator, WorkerProcess& worker) {
   return worker.process().wait({});
 }
 
+// A command for each of the handlers locate.1 to locate.3.
+class Located {
+ public:
+  template <typename Input>
+  Located(StandIn& orchestrator, const Input& second_input)
+      : in_one_frame_{orchestrator.connections.size() == 1 && orchestrator.capacity_for("locate.1") >= 3},
+        errands_{&orchestrator.submit("locate.1", nullptr), &orchestrator.submit("locate.2", second_input),
+                 &orchestrator.submit("locate.3", nullptr)} {}
+
+  [[nodiscard]] const Errand& operator[](int number) const { return *errands_.at(number - 1); }
+  // The commands of one frame begin together, so those that one thread ran were in one batch.
+  [[nodiscard]] bool shared_a_batch(int one, int other) const {
+    return thread_of(one) == thread_of(other) && in_one_frame_;
+  }
+
+ private:
+  [[nodiscard]] int thread_of(int number) const {
+    const auto answer = Data{(*this)[number].output}.as<std::vector<int>>();
+    REQUIRE(answer.at(0) == number);
+    return answer.at(1);
+  }
+
+  bool in_one_frame_;
+  std::array<const Errand*, 3> errands_;
+};
+
+// False if the worker did not find the handlers brief enough to share one.
+bool part_a_shared_batch() {
+  StandIn orchestrator;
+  const WorkerProcess worker{orchestrator, {"--threads", "1"}};
+  const auto await_all = [&] { REQUIRE(orchestrator.until([&] { return orchestrator.all_answered(); })); };
+  for (int rounds = 0, shared = 0; shared < 10; ++rounds) {
+    if (rounds == 500) return false;
+    const Located quick{orchestrator, nullptr};
+    await_all();
+    shared = quick.shared_a_batch(1, 2) && quick.shared_a_batch(2, 3) ? shared + 1 : 0;
+  }
+  const Gate gate;
+  const Located blocked{orchestrator, gate.input()};
+  REQUIRE(orchestrator.until([&] { return gate.runs() == 1 && blocked[1].answered() && blocked[3].answered(); }));
+  gate.open();
+  await_all();
+  CHECK(gate.runs() == 1);
+  return blocked.shared_a_batch(1, 2) && !blocked.shared_a_batch(2, 3);
+}
+
 }  // namespace
 
 TEST_CASE("each of many quick commands gets its own answer") {
@@ -117,37 +163,8 @@ TEST_CASE("a quick handler that turns slow") {
   }
 }
 
-TEST_CASE("handlers that share a batch") {
-  StandIn orchestrator;
-  const WorkerProcess worker{orchestrator, {"--threads", "1"}};
-  const auto submit_a_few_of_each = [&] {
-    for (const char* handler : {"work", "other", "echo"}) submit_many(orchestrator, 2, handler, nullptr);
-  };
-  REQUIRE(orchestrator.until([&] {
-    if (!orchestrator.all_answered()) return false;
-    if (orchestrator.errands.size() > 3000 && orchestrator.capacity_for("echo") >= 16) return true;
-    submit_a_few_of_each();
-    return false;
-  }));
-  CHECK(orchestrator.count(succeeded) == orchestrator.errands.size());
-
-  SECTION("each get their own answers") {
-    const Errand& first = orchestrator.submit("work", nullptr);
-    const Errand& second = orchestrator.submit("echo", "mine");
-    REQUIRE(orchestrator.until([&] { return orchestrator.all_answered(); }));
-    CHECK(Data{first.output}.as<pid_t>() == pool_of(orchestrator));
-    CHECK(second.output == second.input);
-  }
-  SECTION("part when one of them blocks") {
-    const Gate gate;
-    orchestrator.submit("work", gate.input());
-    orchestrator.submit("other", gate.input());
-    const Errand& quick = orchestrator.submit("echo", 1);
-    CHECK(orchestrator.until([&] { return gate.runs() == 2 && quick.answered(); }));
-    gate.open();
-    submit_a_few_of_each();
-    CHECK(orchestrator.until([&] { return orchestrator.count(succeeded) == orchestrator.errands.size(); }));
-  }
+TEST_CASE("handlers that share a batch get their own answers, and part when one of them blocks") {
+  CHECK(eventually(part_a_shared_batch));
 }
 
 TEST_CASE("a command that waits for a thread is kept from timing out") {

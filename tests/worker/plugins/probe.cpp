@@ -56,6 +56,12 @@ skald::Outcome work(const Command& command) {
   return command.input()["refuse"].is_nil() ? skald::ok(::getpid()) : skald::failed("no");
 }
 
+// Answers with its number and its thread. It must be very brief, or it would not share a batch.
+skald::Outcome locate(int number, const Command& command) {
+  if (!command.input().is_nil()) pass_gate(gate_of(command), [] { return true; });
+  return skald::ok(std::array{number, ::gettid()});
+}
+
 skald::Outcome obey(const Command& command) {
   const bool extending = !command.input()["extend"].is_nil();
   const bool passed = pass_gate(gate_of(command), [&] {
@@ -97,6 +103,8 @@ SKALD_PLUGIN(registry) {
 SKALD_PLUGIN(registry) {
   registry.handle("work", work);
   registry.handle("other", work);
+  for (const int number : {1, 2, 3})
+    registry.handle("locate." + std::to_string(number), std::bind_front(locate, number));
   registry.handle("obey", obey);
   registry.handle("describe", describe);
   registry.handle("defer", defer);
