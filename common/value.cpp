@@ -1,9 +1,9 @@
 #include "common/value.hpp"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cmath>
-#include <limits>
 
 #include "common/limits.hpp"
 #include "common/names.hpp"
@@ -20,9 +20,11 @@ struct Marker {
   std::uint8_t values_per_unit = 0;
 };
 
+constexpr std::uint8_t first_list = 0x90;
 constexpr std::uint8_t never_used = 0xc1;
 constexpr std::uint8_t true_marker = 0xc3;
 constexpr std::uint8_t first_signed = 0xd0;
+constexpr std::uint8_t text8_marker = 0xd9;
 
 constexpr auto markers = [] {
   std::array<Marker, 256> table{};
@@ -92,15 +94,6 @@ double read_floating(std::string_view bytes) {
   return bytes.size() == 5 ? std::bit_cast<float>(static_cast<std::uint32_t>(bits)) : std::bit_cast<double>(bits);
 }
 
-std::optional<Integer> read_whole(std::string_view bytes) {
-  if (marker_of(bytes).type == Type::integer) return read_integer(bytes);
-  if (marker_of(bytes).type != Type::floating) return std::nullopt;
-  const double number = read_floating(bytes);
-  if (number != std::trunc(number) || number < -0x1p63 || number >= 0x1p64) return std::nullopt;
-  if (number < 0) return Integer{static_cast<std::uint64_t>(static_cast<std::int64_t>(number)), true};
-  return Integer{static_cast<std::uint64_t>(number), false};
-}
-
 }  // namespace
 
 std::string_view describe(Type type) {
@@ -108,21 +101,28 @@ std::string_view describe(Type type) {
       .of(type);
 }
 
+// Each step must wait for the size of the one before, so the common sizes are told by branches, and not by the table.
 std::size_t Value::size_of_any(std::string_view bytes) {
   std::uint64_t size = 0;
   for (std::uint64_t values = 1; values > 0; --values) {
     if (size >= bytes.size()) return 0;
     const std::string_view rest{bytes.data() + size, bytes.size() - size};
-    if (const std::size_t small = size_if_small(rest)) {
-      size += small;
-      continue;
+    const std::size_t first = first_byte(rest);
+    if (is_short_text(rest)) {
+      size += 1 + first - first_text;
+    } else if (first < first_text) {
+      ++size;
+      if (first >= first_map) values += (first & 0xf) * (first < first_list ? 2 : 1);
+    } else if (first == text8_marker && rest.size() > 1) {
+      size += 2 + first_byte(rest.substr(1));
+    } else {
+      const Marker& marker = marker_of(rest);
+      if (first == never_used || rest.size() <= marker.length_bytes) return 0;
+      const std::uint64_t length = length_of(rest);
+      if (length > rest.size()) return 0;
+      size += 1U + marker.length_bytes + (marker.values_per_unit == 0 ? length : 0);
+      values += length * marker.values_per_unit;
     }
-    const Marker& marker = marker_of(rest);
-    if (first_byte(rest) == never_used || rest.size() <= marker.length_bytes) return 0;
-    const std::uint64_t length = length_of(rest);
-    if (length > rest.size()) return 0;
-    size += 1U + marker.length_bytes + (marker.values_per_unit == 0 ? length : 0);
-    values += length * marker.values_per_unit;
   }
   return size <= bytes.size() ? size : 0;
 }
@@ -140,23 +140,30 @@ Result<Value> Value::parse(std::string_view bytes) {
   return *value;
 }
 
-Type Value::type_of(std::string_view bytes) { return marker_of(bytes).type; }
+constinit const std::array<Type, 256> Value::types = [] {
+  std::array<Type, 256> all{};
+  std::ranges::transform(markers, all.begin(), &Marker::type);
+  return all;
+}();
 
 std::optional<bool> Value::boolean() const {
   if (type() != Type::boolean) return std::nullopt;
   return first_byte(bytes_) == true_marker;
 }
 
-std::optional<std::int64_t> Value::any_integer(std::string_view bytes) {
-  const auto whole = read_whole(bytes);
-  if (!whole || (!whole->negative && whole->bits > std::numeric_limits<std::int64_t>::max())) return std::nullopt;
-  return static_cast<std::int64_t>(whole->bits);
-}
-
-std::optional<std::uint64_t> Value::any_natural(std::string_view bytes) {
-  const auto whole = read_whole(bytes);
-  if (!whole || whole->negative) return std::nullopt;
-  return whole->bits;
+Value::Whole Value::any_whole(std::string_view bytes) {
+  const auto ranged = [](std::uint64_t bits, bool negative) {
+    return Whole{bits, negative ? Whole::negative : bits >> 63 == 0 ? Whole::small : Whole::large};
+  };
+  if (marker_of(bytes).type == Type::integer) {
+    const auto [bits, negative] = read_integer(bytes);
+    return ranged(bits, negative);
+  }
+  if (marker_of(bytes).type != Type::floating) return {};
+  const double number = read_floating(bytes);
+  if (number != std::trunc(number) || number < -0x1p63 || number >= 0x1p64) return {};
+  if (number < 0) return ranged(static_cast<std::uint64_t>(static_cast<std::int64_t>(number)), true);
+  return ranged(static_cast<std::uint64_t>(number), false);
 }
 
 std::optional<double> Value::number() const {
@@ -166,7 +173,7 @@ std::optional<double> Value::number() const {
   return negative ? static_cast<double>(static_cast<std::int64_t>(bits)) : static_cast<double>(bits);
 }
 
-std::optional<std::string_view> Value::any_text(std::string_view bytes) { return body_if(Type::text, bytes); }
+std::string_view Value::body_of(std::string_view bytes) { return after_header(bytes); }
 
 std::optional<std::string_view> Value::binary() const { return body_if(Type::binary, bytes_); }
 

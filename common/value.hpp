@@ -2,6 +2,7 @@
 // msgpack-cxx can only unpack into a tree, at 24 bytes a node and with no way back to the bytes; hence this reader.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <iterator>
 #include <optional>
@@ -61,20 +62,23 @@ class Value {
   }
 
   [[nodiscard]] std::string_view bytes() const { return bytes_; }
-  [[nodiscard]] Type type() const { return type_of(bytes_); }
+  [[nodiscard]] Type type() const { return types[first_byte(bytes_)]; }
   [[nodiscard]] bool is_nil() const { return bytes_.front() == nil_bytes.front(); }
 
   // Each is empty for another type. The integers also take a whole float, which is all that JavaScript can send.
   [[nodiscard]] std::optional<bool> boolean() const;
   [[nodiscard]] std::optional<std::int64_t> integer() const {
-    return first_byte(bytes_) < first_map ? static_cast<std::int64_t>(first_byte(bytes_)) : any_integer(bytes_);
+    const auto [bits, range] = whole();
+    return range == Whole::small || range == Whole::negative ? std::optional<std::int64_t>{bits} : std::nullopt;
   }
   [[nodiscard]] std::optional<std::uint64_t> natural() const {
-    return first_byte(bytes_) < first_map ? first_byte(bytes_) : any_natural(bytes_);
+    const auto [bits, range] = whole();
+    return range == Whole::small || range == Whole::large ? std::optional{bits} : std::nullopt;
   }
   [[nodiscard]] std::optional<double> number() const;
   [[nodiscard]] std::optional<std::string_view> text() const {
-    return is_short_text(bytes_) ? std::string_view{bytes_.data() + 1, bytes_.size() - 1} : any_text(bytes_);
+    if (is_short_text(bytes_)) return std::string_view{bytes_.data() + 1, bytes_.size() - 1};
+    return type() == Type::text ? std::optional{body_of(bytes_)} : std::nullopt;
   }
   [[nodiscard]] std::optional<std::string_view> binary() const;
   // An extension's type byte, then its data.
@@ -94,6 +98,13 @@ class Value {
     std::uint32_t children = 0;
   };
 
+  struct Whole {
+    enum Range : std::uint64_t { none, negative, small, large };  // From 2 to the 63rd, a number is large.
+    std::uint64_t bits = 0;
+    Range range = none;
+  };
+
+  static const std::array<Type, 256> types;  // By the first byte.
   static constexpr std::string_view nil_bytes = "\xc0";
   static constexpr std::size_t first_map = 0x80;
   static constexpr std::size_t first_text = 0xa0;
@@ -118,11 +129,12 @@ class Value {
     bytes.remove_prefix(size);
     return Value{{bytes.data() - size, size}};
   }
-  // With no `this`, a Value that calls these can stay in registers.
-  static Type type_of(std::string_view bytes);
-  static std::optional<std::int64_t> any_integer(std::string_view bytes);
-  static std::optional<std::uint64_t> any_natural(std::string_view bytes);
-  static std::optional<std::string_view> any_text(std::string_view bytes);
+  [[nodiscard]] Whole whole() const {
+    return first_byte(bytes_) < first_map ? Whole{first_byte(bytes_), Whole::small} : any_whole(bytes_);
+  }
+  // With no `this`, and no std::optional to return, these keep to registers.
+  static Whole any_whole(std::string_view bytes);
+  static std::string_view body_of(std::string_view bytes);
 
   std::string_view bytes_ = nil_bytes;
 };

@@ -24,7 +24,10 @@ Fields::Fields(std::string_view& messages) {
     if (!word) return complain_of_key(name);
     const auto key = keys.find(*word);
     if (!key || value.is_nil()) return;
-    if (!std::exchange(values_[static_cast<std::size_t>(*key)], value).is_nil()) complain_of_key(name);
+    const auto index = static_cast<std::size_t>(*key);
+    if (given_[index]) complain_of_key(name);
+    given_[index] = true;
+    values_[index] = {value.bytes().data(), value.bytes().size()};
   };
   message_ = Value::take_visiting(messages, read_field).value();
   if (message_.type() != Type::map) complain(bad_request("a message must be a map, not {}", describe(message_.type())));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <bitset>
 #include <optional>
 #include <span>
 
@@ -31,7 +32,10 @@ class Fields {
   explicit Fields(std::string_view& messages);
 
   [[nodiscard]] Value message() const { return message_; }
-  [[nodiscard]] Value operator[](Key key) const { return values_[static_cast<std::size_t>(key)]; }
+  [[nodiscard]] Value operator[](Key key) const {
+    const auto index = static_cast<std::size_t>(key);
+    return given_[index] ? Value::trusted({values_[index].begin, values_[index].size}) : Value{};
+  }
   [[nodiscard]] const std::optional<Error>& fault() const { return fault_; }
   void complain(Error error);
 
@@ -61,7 +65,13 @@ class Fields {
   void complain_of_choice(Key key, std::string_view word, std::span<const std::string_view> choices);
 
   Value message_;
-  std::array<Value, keys.words.size()> values_;
+  // A message has few of the fields, so the others' places are not even cleared.
+  struct Bytes {
+    const char* begin;
+    std::size_t size;
+  };
+  std::array<Bytes, keys.words.size()> values_;
+  std::bitset<keys.words.size()> given_;
   std::optional<Error> fault_;
 };
 

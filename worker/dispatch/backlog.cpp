@@ -12,9 +12,9 @@ constexpr std::size_t buffer_worth_keeping = 4 * limits::kib;
 
 }  // namespace
 
-bool Message::take_from(std::string_view& bytes) {
+Message::Message(std::string_view& bytes) {
   static constexpr auto longest = static_cast<std::uint64_t>(Duration{limits::duration}.count());
-  *this = {.heading = {.timeout = limits::duration}};
+  heading.timeout = limits::duration;
   const auto read_field = [this, start = bytes.data()](Value key, Value field) {
     const std::string_view name = key.text().value_or("");
     if (field.is_nil()) return;
@@ -35,10 +35,8 @@ bool Message::take_from(std::string_view& bytes) {
       heading.timeout = Duration{std::min(field.natural().value_or(longest), longest)};
     }
   };
-  const std::optional<Value> whole = Value::take_visiting(bytes, read_field);
-  value = whole.value_or(Value{});
-  heading.size = static_cast<std::uint32_t>(value.bytes().size());
-  return whole.has_value();
+  value = Value::take_visiting(bytes, read_field);
+  if (value) heading.size = static_cast<std::uint32_t>(value->bytes().size());
 }
 
 void Backlog::open(const std::vector<std::string>& handlers, std::size_t threads, Source& source) {
@@ -63,7 +61,7 @@ Job& Backlog::add(const Message& command, Queue& queue, Link& link) {
   Job& job = add(queue);
   job.heading = command.heading;
   job.heading.handler = queue.index;
-  job.bytes = command.value.bytes();
+  job.bytes = command.value->bytes();
   job.link = &link;
   return job;
 }

@@ -59,12 +59,12 @@ struct Queue {
 
 // A message from an orchestrator, read in one pass. The heading means something only if it is a command.
 struct Message {
-  // False if `bytes` do not begin with a whole value.
-  bool take_from(std::string_view& bytes);
+  // Takes the one that begins `bytes`.
+  explicit Message(std::string_view& bytes);
 
-  [[nodiscard]] std::string_view part(Part which) const { return heading.part(which, value.bytes().data()); }
+  [[nodiscard]] std::string_view part(Part which) const { return heading.part(which, value->bytes().data()); }
 
-  Value value;
+  std::optional<Value> value;  // Empty if the bytes do not begin with a whole one.
   std::string_view op;
   Heading heading{};
   bool known_phase = true;

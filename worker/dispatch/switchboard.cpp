@@ -169,14 +169,15 @@ void Switchboard::read_frame(std::string_view frame, Link& link, const Listener&
   // Its values are checked one by one as they are taken. Value::parse() would walk them all once more.
   std::string_view rest = frame;
   Value::take_header(Type::list, rest);
-  for (Message message; message.take_from(rest);) {
+  while (!rest.empty()) {
+    const Message message{rest};
+    if (!message.value) return log::warning("{} sent a frame that is not msgpack", link.endpoint());
     if (message.op == "command") {
       read_command(message, link, listener, now);
     } else if (message.op.empty()) {
-      read_reply(message.value, link, now);
+      read_reply(*message.value, link, now);
     }
   }
-  if (!rest.empty()) log::warning("{} sent a frame that is not msgpack", link.endpoint());
 }
 
 void Switchboard::read_command(const Message& command, Link& link, const Listener& listener, Instant now) {
