@@ -1,4 +1,4 @@
-// Appends msgpack to a string.
+// Appends msgpack to a buffer.
 #pragma once
 
 #include <concepts>
@@ -11,26 +11,25 @@
 
 namespace skald {
 
-// A cheap handle: pass it by value.
-class Writer {
+// A cheap handle: pass it by value. The buffer is a std::string or a Draft.
+template <typename Buffer>
+class BasicWriter {
  public:
-  explicit Writer(std::string& buffer) : buffer_{&buffer} {}
+  explicit BasicWriter(Buffer& buffer) : buffer_{&buffer} {}
 
-  void nil() { write(Value{}); }
+  void nil() { marker(nil_marker); }
   void write(Value value) { buffer_->append(value.bytes()); }
   void write(std::string_view text) {
-    constexpr std::size_t first_text = 0xa0, short_text_limit = 32;
-    text.size() < short_text_limit ? buffer_->push_back(static_cast<char>(first_text + text.size()))
-                                   : text_header(text.size());
+    text.size() < short_text_limit ? marker(first_text + text.size()) : text_header(text.size());
     buffer_->append(text);
   }
   void write(double number);  // Always a float, even if whole.
   template <std::integral Number>
   void write(Number number) {
     if constexpr (std::same_as<Number, bool>) {
-      boolean(number);
-    } else if (static_cast<std::uint64_t>(number) < 0x80) {
-      buffer_->push_back(static_cast<char>(number));
+      marker(number ? true_marker : false_marker);
+    } else if (static_cast<std::uint64_t>(number) < small_number_limit) {
+      marker(static_cast<std::size_t>(number));
     } else if constexpr (std::signed_integral<Number>) {
       integer(number);
     } else {
@@ -41,59 +40,73 @@ class Writer {
   void extension(std::string_view type_and_data);
 
   // Headers: the caller then writes that many elements, or keys and values.
-  void list(std::size_t elements);
+  void list(std::size_t elements) {
+    elements < short_list_limit ? marker(first_list + elements) : list_header(elements);
+  }
   void map(std::size_t entries);
 
-  [[nodiscard]] std::string& buffer() const { return *buffer_; }
+  [[nodiscard]] Buffer& buffer() const { return *buffer_; }
 
  private:
+  // Most values and headers are one byte, and are written inline.
+  static constexpr std::size_t small_number_limit = 0x80;
+  static constexpr std::size_t first_list = 0x90, short_list_limit = 16;
+  static constexpr std::size_t first_text = 0xa0, short_text_limit = 32;
+  static constexpr std::size_t nil_marker = 0xc0, false_marker = 0xc2, true_marker = 0xc3;
+
+  void marker(std::size_t byte) { buffer_->push_back(static_cast<char>(byte)); }
   void text_header(std::size_t size);
-  void boolean(bool truth);
+  void list_header(std::size_t elements);
   void integer(std::int64_t number);
   void natural(std::uint64_t number);
 
-  std::string* buffer_;
+  Buffer* buffer_;
 };
 
 // Writes a map whose size is not known beforehand, up to 65,535 entries. It is complete after every entry.
-class MapWriter {
+template <typename Buffer>
+class BasicMapWriter {
  public:
-  explicit MapWriter(Writer out);
-  explicit MapWriter(std::string& buffer) : MapWriter{Writer{buffer}} {}
+  explicit BasicMapWriter(BasicWriter<Buffer> out) : BasicMapWriter{out.buffer()} {}
+  explicit BasicMapWriter(Buffer& buffer) : out_{buffer}, header_{buffer.size()} { buffer.append(empty_header); }
 
   // The caller must write one value with the result.
-  [[nodiscard]] Writer key(std::string_view name) {
+  [[nodiscard]] BasicWriter<Buffer> key(std::string_view name) {
     count(1);
     out_.write(name);
     return out_;
   }
   // Adds all the entries of a map that another MapWriter wrote.
-  MapWriter& fields_of(std::string_view map) {
-    constexpr std::size_t header_bytes = 3;
+  BasicMapWriter& fields_of(std::string_view map) {
     count(static_cast<std::uint16_t>(static_cast<std::uint8_t>(map[1]) << 8 | static_cast<std::uint8_t>(map[2])));
-    out_.buffer().append(map.substr(header_bytes));
+    out_.buffer().append(map.substr(empty_header.size()));
     return *this;
   }
 
   template <typename T>
-  MapWriter& field(std::string_view name, const T& value) {
+  BasicMapWriter& field(std::string_view name, const T& value) {
     key(name).write(value);
     return *this;
   }
 
  private:
+  static constexpr std::string_view empty_header{"\xde\0\0", 3};
+
   void count(std::uint16_t more) {
     entries_ = static_cast<std::uint16_t>(entries_ + more);
     invariant(entries_ >= more, "a MapWriter's entries fit its header");
     char* header = out_.buffer().data() + header_;
-    header[0] = static_cast<char>(entries_ >> 8);
-    header[1] = static_cast<char>(entries_);
+    header[1] = static_cast<char>(entries_ >> 8);
+    header[2] = static_cast<char>(entries_);
   }
 
-  Writer out_;
+  BasicWriter<Buffer> out_;
   std::size_t header_;
   std::uint16_t entries_ = 0;
 };
+
+using Writer = BasicWriter<std::string>;
+using MapWriter = BasicMapWriter<std::string>;
 
 // Writes a list whose size is not known beforehand, such as a batch of messages.
 class ListWriter {

@@ -97,7 +97,7 @@ class Host final : private scheduler::Dispatcher::Sagas {
   void receive(const scheduler::op::Hello& hello, Request& request);
   void receive(scheduler::op::Report& report, Request& request);
   void tell_owner(scheduler::Note::Kind kind, const Flight& flight);
-  std::optional<Flight> send(const Place& place, std::string& command) override;
+  std::optional<Flight> send(const Place& place, Draft& command) override;
   void recall(const Flight& flight) override;
   void lose(const Flight& flight) override;
   void shed(const Place& place) override;

@@ -55,7 +55,7 @@ void Host::tell_owner(Note::Kind kind, const Flight& flight) {
   post(Note{kind, flight.serial, {}, stub_of(flight)}.message());
 }
 
-std::optional<Flight> Host::send(const Place& place, std::string& command) {
+std::optional<Flight> Host::send(const Place& place, Draft& command) {
   Scheduler* scheduler = scheduler_of(place.serial);
   return scheduler != nullptr ? scheduler->send(place, command) : std::nullopt;
 }

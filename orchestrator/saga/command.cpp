@@ -1,6 +1,5 @@
 #include <array>
-
-#include <fmt/compile.h>
+#include <charconv>
 
 #include "orchestrator/saga/report.hpp"
 
@@ -8,12 +7,29 @@ namespace skald::saga {
 namespace {
 
 // Participants store keys, and a saga may be in flight across an upgrade, so this form must never change.
-void write_key(Writer out, const Saga& saga, Address address) {
-  std::array<char, 64> key;
-  const char* end = fmt::format_to(key.data(), FMT_COMPILE("{:x}-{}-{}-{}{}"), saga.origin(), saga.serial(),
-                                   address.step, address.item, phases.of(address.phase).front());
-  out.write(std::string_view{key.data(), end});
-}
+class Key {
+ public:
+  Key(const Saga& saga, Address address) {
+    add(saga.origin(), 16, '-');
+    add(saga.serial(), 10, '-');
+    add(address.step, 10, '-');
+    add(address.item, 10, '?');
+  }
+
+  std::string_view in(Phase phase) {
+    text_[size_ - 1] = phases.of(phase).front();
+    return {text_.data(), size_};
+  }
+
+ private:
+  void add(std::uint64_t number, int base, char after) {
+    size_ = std::to_chars(&text_[size_], &text_.back(), number, base).ptr - text_.data();
+    text_[size_++] = after;
+  }
+
+  std::array<char, 64> text_;
+  std::size_t size_ = 0;
+};
 
 // An optional step is undone for its own failure; any other, for the saga's.
 std::optional<Cause> why_undone(const Saga& saga, const Task& task) {
@@ -29,7 +45,9 @@ std::optional<Cause> why_undone(const Saga& saga, const Task& task) {
 }  // namespace
 
 const std::string& CommandWriter::common_fields(const Saga& saga, Address address) {
-  std::string& map = common_fields_[&saga.handler(address)];
+  const std::string* step = &saga.handler(address);
+  if (latest_ == nullptr || latest_->first != step) latest_ = &*common_fields_.try_emplace(step).first;
+  std::string& map = latest_->second;
   if (!map.empty()) return map;
   MapWriter{map}
       .field("op", "command")
@@ -41,18 +59,19 @@ const std::string& CommandWriter::common_fields(const Saga& saga, Address addres
   return map;
 }
 
-void CommandWriter::write(Writer out, const Saga& saga, const Sending& sending, std::string_view token) {
+void CommandWriter::write(Draft& out, const Saga& saga, const Sending& sending, std::string_view token) {
   const Address address = sending.address;
   const bool notifies = address.phase == Phase::notify;
-  MapWriter fields{out};
+  BasicMapWriter fields{out};
   fields.fields_of(common_fields(saga, address));
   fields.field("token", token).field("id", saga.id()).field("attempt", sending.attempt.number);
-  write_key(fields.key("key"), saga, address);
+  Key key{saga, address};
+  fields.field("key", key.in(address.phase));
   if (!notifies && saga.progress(address.step).expanded) fields.field("index", address.item);
   if (!saga.meta().is_nil()) fields.field("meta", saga.meta());
   if (address.phase == Phase::compensation) {
     const Task& task = *saga.find(address);
-    write_key(fields.key("action_key"), saga, address.in(Phase::action));
+    fields.field("action_key", key.in(Phase::action));
     if (const auto cause = why_undone(saga, task)) write_cause(fields.key("cause"), saga, *cause);
     if (task.result) fields.field("result", saga.value(task.result));
   }

@@ -188,7 +188,7 @@ class Saga::Fold {
     task.item = item;
     task.compensable = !saga_.definition_->steps[step].compensation.empty();
     ++saga_.steps_[step].task_count;
-    saga_.count({step}, task, +1);
+    saga_.count(step, Tally::of(task));
   }
 
   // A step without items begins with the first record about it.
@@ -198,7 +198,7 @@ class Saga::Fold {
       add_task(address.step, {});
     }
     if (saga_.find(address) == nullptr) throw std::runtime_error{"a record names an item that does not exist"};
-    saga_.change(address, [&](Task& task) { edit(task, task.call(address.phase)); });
+    saga_.change(address, saga_.task(address), [&](Task& task) { edit(task, task.call(address.phase)); });
   }
 
   static void conclude(Call& call, Verdict verdict, bool overtook) {

@@ -14,7 +14,7 @@ concept Enum = std::is_enum_v<T>;
 // A record is a msgpack list: its kind, its time, and one element for each field.
 class FieldWriter {
  public:
-  explicit FieldWriter(std::string& journal) : out_{journal} {}
+  explicit FieldWriter(Draft& draft) : out_{draft} {}
 
   void operator()(const auto&... fields) {
     out_.list(sizeof...(fields));
@@ -34,7 +34,7 @@ class FieldWriter {
     maybe ? write(*maybe) : out_.nil();
   }
 
-  Writer out_;
+  BasicWriter<Draft> out_;
 };
 
 [[noreturn]] void damaged() { throw std::runtime_error{"a record is damaged"}; }
@@ -95,7 +95,7 @@ constexpr auto readers = readers_of(std::make_index_sequence<std::variant_size_v
 
 }  // namespace
 
-void encode(std::string& journal, Duration at, const Record& record) {
+void encode(Draft& journal, Duration at, const Record& record) {
   const auto write = [&](const auto&... fields) { FieldWriter{journal}(record.index(), at, fields...); };
   std::visit([&](auto kind) { kind.fields(write); }, record);
 }

@@ -5,6 +5,7 @@
 #include <string>
 #include <variant>
 
+#include "common/draft.hpp"
 #include "common/time.hpp"
 #include "orchestrator/saga/terms.hpp"
 
@@ -186,7 +187,7 @@ struct Stamped {
   Record record;
 };
 
-void encode(std::string& journal, Duration at, const Record& record);
+void encode(Draft& journal, Duration at, const Record& record);
 
 // Removes the first record from `journal`, whose bytes its fields then point into. Throws if they are damaged.
 Stamped decode(std::string_view& journal);

@@ -35,19 +35,26 @@ void write_problem(MapWriter& fields, const Saga& saga, const Problem& problem);
 // Whether the map of step names to outputs is within the limits.
 Result<> check_default_output(const Saga& saga);
 
-void write_cause(Writer out, const Saga& saga, const Cause& cause);
+template <typename Buffer>
+void write_cause(BasicWriter<Buffer> out, const Saga& saga, const Cause& cause) {
+  BasicMapWriter fields{out};
+  fields.field("code", cause_codes.of(cause.code)).field("message", cause.message);
+  if (cause.step) fields.field("step", saga.definition().steps[*cause.step].name);
+}
 void write_summary(MapWriter& fields, const Saga& saga, const Obstacle& obstacle);
 void write_steps(Writer out, const Saga& saga);
 void write_history(Writer out, const Saga& saga);
+
 // It remembers what all commands of one step have in common, so the definitions must outlive it.
 class CommandWriter {
  public:
-  void write(Writer out, const Saga& saga, const Sending& sending, std::string_view token);
+  void write(Draft& out, const Saga& saga, const Sending& sending, std::string_view token);
 
  private:
   const std::string& common_fields(const Saga& saga, Address address);
 
   std::unordered_map<const std::string*, std::string> common_fields_;  // By where the definition names the handler.
+  decltype(common_fields_)::pointer latest_ = nullptr;                 // Commands come in runs.
   std::string storage_;
 };
 

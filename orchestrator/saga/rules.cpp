@@ -15,19 +15,11 @@ void Rules::write(const Record& record) {
 
   const std::optional<Address> address = saga::call_of(record);
   const Standing before = address ? standing_of(*address) : Standing{};
-  saga_.append(at, record, turn_.record);
-  if (address) report(*address, before);
+  saga_.append(at, record, turn_.record.view());
+  if (address) report(*address, before, standing_of(*address));
 }
 
-Rules::Standing Rules::standing_of(Address address) const {
-  const Task* task = saga_.find(address);
-  if (task == nullptr) return {};
-  const Call& call = task->call(address.phase);
-  return {call.due, call.ticket, call.activity == Activity::ready};
-}
-
-void Rules::report(Address address, Standing before) {
-  const Standing after = standing_of(address);
+void Rules::report(Address address, Standing before, Standing after) {
   if (after.due != before.due) turn_.timers.push_back({address, before.due, after.due});
   if (after.ready && after.ticket != before.ticket) turn_.tickets.push_back({address, after.ticket});
 }

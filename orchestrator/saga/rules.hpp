@@ -36,7 +36,7 @@ struct Turn {
   bool got_stuck = false;  // Perhaps anew, so that its state looks unchanged.
 
   std::vector<StepIndex> steps_to_visit;
-  std::string record;
+  Draft record;
   std::string storage;
 };
 
@@ -91,6 +91,8 @@ class Rules {
     Time due = never;
     std::uint32_t ticket = 0;
     bool ready = false;
+
+    static Standing of(const Call& call) { return {call.due, call.ticket, call.activity == Activity::ready}; }
   };
 
   [[nodiscard]] const Step& step_of(Address address) const { return saga_.definition().steps[address.step]; }
@@ -104,12 +106,17 @@ class Rules {
   // The only two ways in which a saga changes: for good, or in what a restart may forget. In rules.cpp.
   void write(const Record& record);
   void change(Address address, auto edit) {
-    const Standing before = standing_of(address);
-    saga_.change(address, [&](Task& task) { edit(task.call(address.phase)); });
-    report(address, before);
+    Task& task = saga_.task(address);
+    Call& call = task.call(address.phase);
+    const Standing before = Standing::of(call);
+    saga_.change(address, task, [&](Task&) { edit(call); });
+    report(address, before, Standing::of(call));
   }
-  [[nodiscard]] Standing standing_of(Address address) const;
-  void report(Address address, Standing before);
+  [[nodiscard]] Standing standing_of(Address address) const {
+    const Task* task = saga_.find(address);
+    return task == nullptr ? Standing{} : Standing::of(task->call(address.phase));
+  }
+  void report(Address address, Standing before, Standing after);
 
   // flow.cpp
   void proceed();

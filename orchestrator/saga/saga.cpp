@@ -1,6 +1,5 @@
 #include "orchestrator/saga/saga.hpp"
 
-#include "common/invariant.hpp"
 #include "common/writer.hpp"
 
 namespace skald::saga {
@@ -20,12 +19,14 @@ Saga::Saga(const Definition& definition, std::string journal)
   fold_from(0);
 }
 
-Saga::Saga(const Definition& definition, Time now, const record::Started& started)
+Saga::Saga(const Definition& definition, Time now, const record::Started& started, Draft& scratch)
     : Saga{definition, [&] {
-             constexpr std::size_t room_for_a_short_saga = 224;
+             constexpr std::size_t room_for_a_short_saga = 192;
+             scratch.clear();
+             encode(scratch, now.time_since_epoch(), started);
              std::string journal;
-             journal.reserve(started.id.size() + started.input.bytes().size() + room_for_a_short_saga);
-             encode(journal, now.time_since_epoch(), started);
+             journal.reserve(scratch.size() + room_for_a_short_saga);
+             journal += scratch.view();
              return journal;
            }()} {}
 
@@ -67,20 +68,6 @@ std::span<const Task> Saga::tasks(StepIndex step) const {
 const Task* Saga::find_notice(std::uint32_t number) const {
   const auto notice = notices().find(number);
   return notice == notices().end() ? nullptr : &notice->second;
-}
-
-Task& Saga::task(Address address) {
-  const Task* found = find(address);
-  invariant(found != nullptr, "only a task that has begun is changed");
-  return const_cast<Task&>(*found);
-}
-
-void Saga::count(Address address, const Task& task, std::int32_t sign) {
-  if (address.phase == Phase::notify) return;
-  const Tally one = Tally::of(task);
-  steps_[address.step].tally.add(one, sign);
-  tally_.add(one, sign);
-  if (task.action.sent && definition_->steps[address.step].irreversible()) irreversible_sent_ += sign;
 }
 
 const std::string& Saga::handler(Address address) const {

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "common/invariant.hpp"
 #include "orchestrator/definition/definition.hpp"
 #include "orchestrator/saga/records.hpp"
 #include "orchestrator/saga/task.hpp"
@@ -33,7 +34,7 @@ struct StepProgress {
 class Saga final : public definition::StepOutputs {
  public:
   // The definition must outlive the saga.
-  Saga(const Definition& definition, Time now, const record::Started& started);
+  Saga(const Definition& definition, Time now, const record::Started& started, Draft& scratch);
   // Folds a stored journal. Throws if it is damaged.
   Saga(const Definition& definition, std::string journal);
   Saga(Saga&& other) noexcept;
@@ -128,7 +129,11 @@ class Saga final : public definition::StepOutputs {
   };
 
   [[nodiscard]] std::string_view text(Span span) const { return {journal_.data() + span.offset, span.size}; }
-  [[nodiscard]] Task& task(Address address);
+  [[nodiscard]] Task& task(Address address) {
+    const Task* found = find(address);
+    invariant(found != nullptr, "only a task that has begun is changed");
+    return const_cast<Task&>(*found);
+  }
   [[nodiscard]] const Extras& extras() const;
   [[nodiscard]] Extras& extras_to_change() const;
   [[nodiscard]] const Task* find_notice(std::uint32_t number) const;
@@ -142,13 +147,20 @@ class Saga final : public definition::StepOutputs {
   void fold_from(std::size_t offset);
 
   // Every change to a task goes through here, which keeps the tallies true.
-  void change(Address address, auto&& edit) {
-    Task& changed = task(address);
-    count(address, changed, -1);
-    edit(changed);
-    count(address, changed, +1);
+  void change(Address address, Task& task, auto&& edit) {
+    const Tally before = Tally::of(task);
+    const bool sent_before = task.action.sent;
+    edit(task);
+    if (address.phase == Phase::notify) return;
+    count(address.step, Tally::of(task) - before);
+    if (task.action.sent != sent_before && definition_->steps[address.step].irreversible()) {
+      irreversible_sent_ += sent_before ? -1 : +1;
+    }
   }
-  void count(Address address, const Task& task, std::int32_t sign);
+  void count(StepIndex step, const Tally& more) {
+    steps_[step].tally += more;
+    tally_ += more;
+  }
 
   const Definition* definition_;
   std::string journal_;

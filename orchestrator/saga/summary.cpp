@@ -109,12 +109,6 @@ Result<> check_default_output(const Saga& saga) {
                 limits::payload_bytes / limits::mib);
 }
 
-void write_cause(Writer out, const Saga& saga, const Cause& cause) {
-  MapWriter fields{out};
-  fields.field("code", cause_codes.of(cause.code)).field("message", cause.message);
-  if (cause.step) fields.field("step", saga.definition().steps[*cause.step].name);
-}
-
 void write_summary(MapWriter& fields, const Saga& saga, const Obstacle& obstacle) {
   const State state = saga.state();
   fields.field("id", saga.id())

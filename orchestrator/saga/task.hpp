@@ -143,12 +143,16 @@ struct Tally {
     return {!task.finished(), !task.clear(), task.active(), task.busy(), stuck};
   }
 
-  void add(const Tally& other, std::int32_t sign) {
-    unfinished += sign * other.unfinished;
-    unclear += sign * other.unclear;
-    active += sign * other.active;
-    busy += sign * other.busy;
-    stuck += sign * other.stuck;
+  Tally operator-(const Tally& other) const {
+    return {unfinished - other.unfinished, unclear - other.unclear, active - other.active, busy - other.busy,
+            stuck - other.stuck};
+  }
+  void operator+=(const Tally& more) {
+    unfinished += more.unfinished;
+    unclear += more.unclear;
+    active += more.active;
+    busy += more.busy;
+    stuck += more.stuck;
   }
 };
 

@@ -149,7 +149,7 @@ void Scheduler::start(std::string_view id, const op::Start& start, Caller&& call
 
   const Serial serial = std::exchange(next_serial_, next_serial_ + settings_.partitioning.count);
   const saga::record::Started started{origin_, serial, id, start.saga, start.version, start.input, start.meta, *lock};
-  Resident& resident = residents_.add(saga::Saga{definition, turn_.now, started});
+  Resident& resident = residents_.add(saga::Saga{definition, turn_.now, started, turn_.record});
   residents_.mark_changed(resident);
   ++resident.counts->started;
   log::saga(log::Level::debug, id, "saga {} has started", definition.name);

@@ -163,7 +163,7 @@ bool Dispatcher::send_one(Handler& handler) {
   command_.clear();
   const std::optional<Flight> flight = sagas_.send(place, command_);
   if (!flight) return true;
-  worker->peer->send(Value::trusted(command_), 0);
+  worker->peer->send(Value::trusted(command_.view()), 0);
   worker->unflushed.push_back(*flight);
   take_slot(*worker, *flight, &handler);
   if (handler.gate) handler.gate->passed(now_, flight->signature);

@@ -30,7 +30,7 @@ class Dispatcher {
   class Sagas {
    public:
     // Marks the call as sent and writes its command, unless the ticket is void.
-    virtual std::optional<Flight> send(const Place& place, std::string& command) = 0;
+    virtual std::optional<Flight> send(const Place& place, Draft& command) = 0;
     virtual void recall(const Flight& flight) = 0;
     virtual void lose(const Flight& flight) = 0;
     virtual void shed(const Place& place) = 0;
@@ -163,7 +163,7 @@ class Dispatcher {
   std::list<Worker> workers_;
   std::unordered_map<const Peer*, Worker*> by_peer_;
 
-  std::string command_;
+  Draft command_;
   std::uint64_t sent_ = 0;
   std::uint64_t compensations_sent_ = 0;
   bool stirred_ = false;

@@ -50,7 +50,7 @@ class Scheduler final : public Dispatcher::Sagas {
 
   // A worker says that it is working on this. Returns its handler, if the saga is in memory.
   const std::string* claim(const Flight& flight);
-  std::optional<Flight> send(const Place& place, std::string& command) override;
+  std::optional<Flight> send(const Place& place, Draft& command) override;
   void recall(const Flight& flight) override;
   void lose(const Flight& flight) override;
   void shed(const Place& place) override;

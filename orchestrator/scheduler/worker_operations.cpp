@@ -82,7 +82,7 @@ void Scheduler::observe(const Resident& resident, saga::Address address, Attempt
   dispatcher_.observe(handler, resident.saga.serial(), ending);
 }
 
-std::optional<Flight> Scheduler::send(const Place& place, std::string& command) {
+std::optional<Flight> Scheduler::send(const Place& place, Draft& command) {
   Resident* resident = residents_.find(place.serial);
   if (resident == nullptr) return std::nullopt;
   if (service_ != Service::leased) {
@@ -92,7 +92,7 @@ std::optional<Flight> Scheduler::send(const Place& place, std::string& command) 
   const auto sending = apply(*resident, [&](Rules& rules) { return rules.send(place.ticket); });
   if (!sending) return std::nullopt;
   const Flight flight = write_token(token_, settings_.secret, place.serial, resident->saga.id(), *sending);
-  commands_.write(Writer{command}, resident->saga, *sending, token_);
+  commands_.write(command, resident->saga, *sending, token_);
   return flight;
 }
 

@@ -89,9 +89,9 @@ std::vector<saga::Stamped> one_of_each(std::index_sequence<kind...> /*kinds*/) {
 TEST_CASE("every kind of record comes back from a journal as it went in") {
   CHECK(rc::check([] {
     const auto records = one_of_each(std::make_index_sequence<std::variant_size_v<saga::Record>>{});
-    std::string journal;
+    Draft journal;
     for (const saga::Stamped& each : records) saga::encode(journal, each.at, each.record);
-    std::string_view rest = journal;
+    std::string_view rest = journal.view();
     for (const saga::Stamped& each : records) RC_ASSERT(shown(saga::decode(rest)) == shown(each));
     RC_ASSERT(rest.empty());
   }));

@@ -28,9 +28,9 @@ std::string id_of(Serial serial) { return fmt::format("id-{}", serial); }
 
 // A store may read the first record, and nothing after it.
 std::string journal_of(Serial serial, std::string_view id, std::size_t size = 0) {
-  std::string journal;
-  saga::encode(journal, {}, saga::record::Started{.serial = serial, .id = id});
-  return journal.append(size, '\0');
+  Draft opening;
+  saga::encode(opening, {}, saga::record::Started{.serial = serial, .id = id});
+  return std::string{opening.view()}.append(size, '\0');
 }
 
 // Plays the scheduler's part: it fills batches, and reads to the end.
