@@ -92,6 +92,11 @@ std::uint64_t Element::info_number(std::string_view name) const { return number_
 
 Reply::Reply(redisReply* reply) : Element{reply}, owned_{reply, freeReplyObject} {}
 
+Reply accepted(Reply reply) {
+  if (reply.is_error()) throw failure_from(reply.text());
+  return reply;
+}
+
 Connection::Connection(const Address& address, const std::stop_token& stop, std::string_view key)
     : address_{address}, context_{nullptr, redisFree} {
   if (!address.directory) {
@@ -150,6 +155,10 @@ void Connection::follow_slot(std::string_view key, const std::stop_token& stop) 
 }
 
 void Connection::queue(const Command& command) {
+  if (std::exchange(multi_left_open, false)) {
+    queue(Command{"EXEC"});
+    ending_multi_ = true;
+  }
   if (importing_) {
     if (follows_asking_.emplace_back(!in_transaction_)) append(Command{"ASKING"});
     const std::string_view name = command.name();
@@ -170,16 +179,13 @@ void Connection::append(const Command& command) {
   }
 }
 
-Reply Connection::receive() {
-  const auto accepted = [](Reply reply) {
-    if (reply.is_error()) throw failure_from(reply.text());
-    return reply;
-  };
+Reply Connection::receive_even_a_refusal() {
+  if (std::exchange(ending_multi_, false)) receive_even_a_refusal();
   if (!follows_asking_.empty()) {
     if (follows_asking_.front()) accepted(next_reply());
     follows_asking_.pop_front();
   }
-  return accepted(next_reply());
+  return next_reply();
 }
 
 Reply Connection::next_reply() {

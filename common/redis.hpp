@@ -108,6 +108,9 @@ class Reply : public Element {
   std::unique_ptr<redisReply, void (*)(void*)> owned_;
 };
 
+// Throws Failure if it is a refusal.
+Reply accepted(Reply reply);
+
 // What confirm_writes() last saw of a primary's replicas.
 struct Following {
   std::vector<Node> replicas;  // Those that keep up.
@@ -128,7 +131,8 @@ class Connection {
 
   // Commands that are queued leave together at the next receive().
   void queue(const Command& command);
-  Reply receive();
+  Reply receive() { return accepted(receive_even_a_refusal()); }
+  Reply receive_even_a_refusal();
   Reply ask(const Command& command) {
     queue(command);
     return receive();
@@ -140,6 +144,9 @@ class Connection {
   // Kept by redis_durability.cpp.
   std::string run_id;  // Differs for each start of each server.
   Following following;
+
+  // Set by whoever has opened a MULTI ahead of need. While it is set, the next command first ends that MULTI, empty.
+  bool multi_left_open = false;
 
  private:
   using Interrupter = std::optional<std::stop_callback<std::function<void()>>>;
@@ -155,6 +162,8 @@ class Connection {
   std::stop_token deposed_;
   Interrupter on_stop_;
   Interrupter on_deposed_;
+
+  bool ending_multi_ = false;  // The next reply is that of the EXEC.
 
   // While the server imports the slot, each command or transaction must follow an ASKING.
   bool importing_ = false;

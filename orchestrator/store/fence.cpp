@@ -50,6 +50,7 @@ if redis.call('HGET', meta, 'owner') == token then
 end
 )";
 
+// The calls follow, each after the count of its words.
 // Even a commit that was there already writes the lease, so that confirm_writes() has something to wait for.
 const std::string commit_script = std::string{preamble} + R"(
 local lease, number = ARGV[2], ARGV[3]
@@ -60,8 +61,8 @@ if stored + 1 < number + 0 then return {'behind', stored} end
 if stored + 1 == number + 0 then
   local at = 4
   while at <= #ARGV do
-    local last = at + 2 + ARGV[at]
-    redis.call(ARGV[at + 1], KEYS[ARGV[at + 2] + 0], unpack(ARGV, at + 3, last))
+    local last = at + ARGV[at]
+    redis.call(unpack(ARGV, at + 1, last))
     at = last + 1
   end
   stored = number
@@ -72,6 +73,15 @@ return {'ok', stored, tonumber(found[4] or 0) > now and 1 or 0}
 )";
 
 }  // namespace
+
+struct Fence::Verdict {
+  explicit Verdict(redis::Element reply)
+      : word{reply[0].text()}, stored{reply[1].number()}, asked_for{word == "ok" && reply[2].number() == 1} {}
+
+  std::string word;
+  std::uint64_t stored;
+  bool asked_for;
+};
 
 Fence::Fence(const Keys& keys, Durability durability) : keys_{keys}, durability_{durability}, token_{random_id()} {}
 
@@ -91,11 +101,29 @@ bool Fence::try_to_take(redis::Connection& redis) {
   return true;
 }
 
-void Fence::prepare(const Transaction& transaction, bool keep_lease) {
-  Command& command = recent_.emplace_back("EVAL", commit_script, transaction.keys().size());
-  for (const std::string& key : transaction.keys()) command.add(key);
-  command.add(token_, keep_lease ? lease.count() : 0, ++prepared_).extend(transaction.calls());
-  recent_bytes_ += command.bytes();
+void Fence::prepare(Transaction transaction, bool keep_lease) {
+  recent_bytes_ += transaction.bytes();
+  recent_.push_back({++prepared_, std::move(transaction), keep_lease});
+}
+
+Command Fence::script_for(const Commit& commit) const {
+  Command script{"EVAL", commit_script, commit.transaction.keys().size()};
+  for (const std::string& key : commit.transaction.keys()) script.add(key);
+  script.add(token_, commit.keeps_lease ? lease.count() : 0, commit.number);
+  return script;
+}
+
+Fence::Verdict Fence::send(redis::Connection& redis, const Commit& commit) {
+  const Transaction& transaction = commit.transaction;
+  Command script = script_for(commit);
+  if (shortcut_.is_open(redis, commit.number, transaction)) {
+    if (const auto replies = shortcut_.take(redis, transaction, script))
+      return Verdict{(*replies)[replies->size() - 1]};
+  }
+  for (const Command& call : transaction.calls()) script.add(call.words()).extend(call);
+  Verdict verdict{shortcut_.go_round(redis, script)};
+  if (verdict.word == "ok") shortcut_.note_written(transaction);
+  return verdict;
 }
 
 void Fence::commit(redis::Connection& redis) {
@@ -105,9 +133,7 @@ void Fence::commit(redis::Connection& redis) {
   }
   const std::uint64_t oldest = prepared_ + 1 - recent_.size();
   for (std::uint64_t next = prepared_; next <= prepared_;) {
-    const redis::Reply reply = redis.ask(recent_[next - oldest]);
-    const std::string_view verdict = reply[0].text();
-    const std::uint64_t stored = reply[1].number();
+    const auto [verdict, stored, asked_for] = send(redis, recent_[next - oldest]);
     // A deposed owner is told the last commit that its successor found, since the successor's own would hide a loss.
     if (verdict == "deposed" && stored >= committed_) throw Deposed{};
     if (verdict == "deposed" || stored + 1 < oldest) {
@@ -118,7 +144,7 @@ void Fence::commit(redis::Connection& redis) {
     }
     if (verdict == "behind")
       log::warning("Redis came back without {} commits; writing them again", committed_ - stored);
-    asked_for_ = verdict == "ok" && reply[2].number() == 1;
+    asked_for_ = asked_for;
     next = stored + 1;
   }
   confirm_writes(redis, durability_);
@@ -133,7 +159,7 @@ void Fence::forget_old_commits() {
                                : std::max(limits::mib, 64 * limits::mib / keys_.charter.partitions);
   constexpr std::size_t most_commits = 16'384;
   for (; recent_bytes_ > most || recent_.size() > most_commits; recent_.pop_front()) {
-    recent_bytes_ -= recent_.front().bytes();
+    recent_bytes_ -= recent_.front().transaction.bytes();
   }
 }
 

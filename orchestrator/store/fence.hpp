@@ -7,7 +7,7 @@
 #include <string>
 
 #include "orchestrator/store/settings.hpp"
-#include "orchestrator/store/transaction.hpp"
+#include "orchestrator/store/shortcut.hpp"
 
 namespace skald::store {
 
@@ -25,7 +25,7 @@ class Fence {
   [[nodiscard]] bool try_to_take(redis::Connection& redis);
 
   // Numbers the transaction. With `keep_lease` false, it hands the partition over.
-  void prepare(const Transaction& transaction, bool keep_lease);
+  void prepare(Transaction transaction, bool keep_lease);
   // Sees to it that Redis has all that was prepared; after a redis::Failure, call it again.
   // Throws Deposed, or std::runtime_error if Redis has lost commits that cannot be written again.
   void commit(redis::Connection& redis);
@@ -37,18 +37,29 @@ class Fence {
   [[nodiscard]] bool asked_for() const { return asked_for_; }
 
  private:
+  struct Commit {
+    std::uint64_t number;
+    Transaction transaction;
+    bool keeps_lease;
+  };
+  struct Verdict;
+
+  // It checks the fence, moves it on and renews the lease.
+  [[nodiscard]] redis::Command script_for(const Commit& commit) const;
+  Verdict send(redis::Connection& redis, const Commit& commit);
   void forget_old_commits();
 
   const Keys& keys_;
   Durability durability_;
   std::string token_;
   std::string server_;  // The run id of the last Redis that we were at.
+  Shortcut shortcut_{keys_, token_};
 
   std::uint64_t prepared_ = 0;
   std::uint64_t committed_ = 0;
   bool asked_for_ = false;
   // The latest commits, up to `prepared_`, in case Redis comes back without them.
-  std::deque<redis::Command> recent_;
+  std::deque<Commit> recent_;
   std::size_t recent_bytes_ = 0;
 };
 

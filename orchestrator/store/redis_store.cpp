@@ -143,7 +143,7 @@ void RedisStore::write(const std::stop_token& stop) {
       return expiry;
     });
     if (!batches.empty()) add_batches(transaction, keys_, batches);
-    fence_.prepare(transaction, !last);
+    fence_.prepare(std::move(transaction), !last);
     link.persist([&](redis::Connection& redis) { commit_prepared(redis); });
     for (const Batch& batch : batches) known_ids_.add(batch);
     if (!batches.empty()) events_.post(Committed{batches.back().number});

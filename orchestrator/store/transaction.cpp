@@ -49,10 +49,15 @@ void add_lock_places(Transaction& transaction, const Keys& keys, const std::vect
 
 }  // namespace
 
-void Transaction::begin_call(std::string_view name, const std::string& key, std::size_t words) {
-  const auto place = static_cast<std::size_t>(std::ranges::find(keys_, key) - keys_.begin());
-  if (place == keys_.size()) keys_.push_back(key);
-  calls_.add(words, name, place + 1);
+redis::Command& Transaction::begin_call(std::string_view name, const std::string& key) {
+  if (std::ranges::find(keys_, key) == keys_.end()) keys_.push_back(key);
+  return calls_.emplace_back(name, key);
+}
+
+std::size_t Transaction::bytes() const {
+  std::size_t bytes = 0;
+  for (const redis::Command& call : calls_) bytes += sizeof call + call.bytes();
+  return bytes;
 }
 
 void Transaction::call_with_all(std::string_view name, const std::string& key,
@@ -60,8 +65,8 @@ void Transaction::call_with_all(std::string_view name, const std::string& key,
   constexpr std::size_t most = 4000;  // Even, for pairs. Lua's unpack() fails at 8000.
   for (std::span rest{words}; !rest.empty();) {
     const std::size_t count = std::min(rest.size(), most);
-    begin_call(name, key, count);
-    for (const std::string_view word : rest.first(count)) calls_.add(word);
+    redis::Command& call = begin_call(name, key);
+    for (const std::string_view word : rest.first(count)) call.add(word);
     rest = rest.subspan(count);
   }
 }

@@ -15,22 +15,21 @@ class Transaction {
 
   template <typename... Words>
   void call(std::string_view name, const std::string& key, const Words&... words) {
-    begin_call(name, key, sizeof...(words));
-    calls_.add(words...);
+    begin_call(name, key).add(words...);
   }
 
   // A variadic call, such as HSET with pairs. It is split as needed, and left out if there are no words.
   void call_with_all(std::string_view name, const std::string& key, const std::vector<std::string_view>& words);
 
   [[nodiscard]] const std::vector<std::string>& keys() const { return keys_; }
-  // For each call: the count of its words, its name, its key's place in keys(), and the words.
-  [[nodiscard]] const redis::Command& calls() const { return calls_; }
+  [[nodiscard]] const std::vector<redis::Command>& calls() const { return calls_; }
+  [[nodiscard]] std::size_t bytes() const;
 
  private:
-  void begin_call(std::string_view name, const std::string& key, std::size_t words);
+  redis::Command& begin_call(std::string_view name, const std::string& key);
 
   std::vector<std::string> keys_;
-  redis::Command calls_;
+  std::vector<redis::Command> calls_;
 };
 
 // Adds the writes of several batches, as one entry of the log.

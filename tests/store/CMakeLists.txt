@@ -1,3 +1,3 @@
 skald_test(store
-  SOURCES store_test.cpp subjects.cpp
+  SOURCES shortcut_test.cpp store_test.cpp subjects.cpp
   LIBRARIES skald_memory_store skald_store)
