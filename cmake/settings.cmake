@@ -34,6 +34,15 @@ endif()
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 add_link_options(LINKER:--as-needed,-z,relro,-z,now)
 
+# For the code that every message passes through. GCC stops inlining once a unit has grown by 40%, which in a unity
+# build leaves even the smallest accessors as calls.
+function(skald_hot target)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT SKALD_SANITIZE)
+    target_compile_options(${target} PRIVATE
+      -fno-plt --param=inline-unit-growth=300 --param=max-inline-insns-single=150 --param=max-inline-insns-auto=30)
+  endif()
+endfunction()
+
 set(SKALD_SANITIZE "" CACHE STRING "address, thread, or empty for none")
 if(SKALD_SANITIZE)
   string(REPLACE address address,undefined sanitizers ${SKALD_SANITIZE})

@@ -7,6 +7,7 @@ target_compile_definitions(skald_common PUBLIC SKALD_VERSION="${PROJECT_VERSION}
 target_link_libraries(skald_common
   PUBLIC fmt::fmt tl::expected Threads::Threads
   PRIVATE msgpackc-cxx spdlog::spdlog PkgConfig::zmq PkgConfig::sodium)
+skald_hot(skald_common)
 
 # Typed data and outcomes, which plugins and clients share.
 add_library(skald_data STATIC data.cpp)

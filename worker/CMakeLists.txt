@@ -19,6 +19,7 @@ add_library(skald_worker STATIC
   dispatch/shift.cpp dispatch/switchboard.cpp events/subscriber.cpp events/subscribers.cpp pool/board.cpp
   pool/lane.cpp pool/pool.cpp pool/runner.cpp worker.cpp)
 target_link_libraries(skald_worker PUBLIC skald_plugin PRIVATE skald_loader skald_events)
+skald_hot(skald_worker)
 
 add_library(skald_worker_main STATIC worker_main.cpp)
 target_link_libraries(skald_worker_main PUBLIC skald_worker PRIVATE skald_flags)
