@@ -32,6 +32,7 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 # GCC 12 sees overlapping copies in plain std::string concatenation.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+add_compile_options(-fstack-protector-strong -fstack-clash-protection)
 add_link_options(LINKER:--as-needed,-z,relro,-z,now)
 
 # For the code that every message passes through. GCC stops inlining once a unit has grown by 40%, which in a unity
