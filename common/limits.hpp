@@ -31,8 +31,9 @@ inline constexpr std::size_t definition_values = 250'000;
 inline constexpr std::size_t expression_depth = 128;
 // What one evaluation may copy and compare. Other sagas wait meanwhile.
 inline constexpr std::size_t expression_work_bytes = 32 * mib;
-// The same for all the items of an `each`. Past it, the rest begin in a later turn.
-inline constexpr std::size_t each_work_bytes_per_turn = 4 * mib;
+// What all the steps and items that one input begins may walk, copy and compare. Past it, the rest begin in a later
+// turn.
+inline constexpr std::size_t work_bytes_per_input = 4 * mib;
 inline constexpr std::size_t steps = 1'000;
 inline constexpr std::size_t each_items = 10'000;
 // Over all steps of one saga, since each is tracked in memory.

@@ -35,7 +35,6 @@ struct Memo::Contents {
   std::unordered_map<const Node*, Remembered> results;
   std::unordered_set<const Node*> checked;  // Expressions whose value has passed check_payload() for some item.
   Indexes indexes;
-  std::size_t work = 0;  // Bytes copied, compared or checked since the last break.
 };
 
 namespace {
@@ -51,6 +50,10 @@ Operand boolean(bool truth) { return {Value::trusted(truth ? "\xc3" : "\xc2")}; 
 
 void open_container(const Node& node, Writer out) {
   node.op == Op::list ? out.list(node.operands.size()) : out.map(node.operands.size() / 2);
+}
+
+void note_work(const Scope& scope, std::size_t bytes) {
+  if (scope.work != nullptr) *scope.work += bytes;
 }
 
 Writer emptied(std::string& storage) {
@@ -191,6 +194,7 @@ class Evaluator {
       return nullptr;
     }
     if (operand.life == Life::step && scope_.memo != nullptr) return &scope_.memo->contents().indexes.of(operand.value);
+    note_work(scope_, operand.bytes());
     walked_ += operand.bytes();
     return walked_ > walk_before_indexing ? &indexes_.of(operand.value) : nullptr;
   }
@@ -275,7 +279,7 @@ class Evaluator {
   }
 
   void spend(std::size_t bytes) {
-    if (scope_.memo != nullptr) scope_.memo->contents().work += bytes;
+    note_work(scope_, bytes);
     spent_ += bytes;
     if (spent_ <= limits::expression_work_bytes) return;
     throw Error{Code::too_large, fmt::format("the expression copies or compares too much; the limit is {} MiB",
@@ -291,13 +295,12 @@ class Evaluator {
 
 // What the items of an `each` share is walked for the first of them only.
 Result<> check_result(const Node& root, const Scope& scope, Value value) {
-  constexpr std::string_view what = "the expression's value";
-  if (scope.memo == nullptr) return check_payload(value, what);
-  Memo::Contents& memo = scope.memo->contents();
   const auto check = [&](Value walked) {
-    memo.work += walked.bytes().size();
-    return check_payload(walked, what);
+    note_work(scope, walked.bytes().size());
+    return check_payload(walked, "the expression's value");
   };
+  if (scope.memo == nullptr) return check(value);
+  Memo::Contents& memo = scope.memo->contents();
   if (value.bytes().size() < worth_an_outline || value.bytes().size() > limits::payload_bytes) return check(value);
   if (!memo.checked.contains(&root)) return check(value).map([&] { memo.checked.insert(&root); });
   std::string outline;
@@ -310,12 +313,6 @@ Result<> check_result(const Node& root, const Scope& scope, Value value) {
 Memo::Memo() : contents_{std::make_unique<Contents>()} {}
 
 Memo::~Memo() = default;
-
-bool Memo::needs_a_break() {
-  if (contents_->work < limits::each_work_bytes_per_turn) return false;
-  contents_->work = 0;
-  return true;
-}
 
 Expression::Expression(std::shared_ptr<const Node> root, std::string text)
     : root_{std::move(root)}, text_{std::move(text)} {}

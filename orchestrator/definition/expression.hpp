@@ -32,9 +32,6 @@ class Memo {
   Memo();
   ~Memo();
 
-  // Whether its evaluations have done a turn's worth of work since it last said so.
-  [[nodiscard]] bool needs_a_break();
-
   struct Contents;
   [[nodiscard]] Contents& contents() { return *contents_; }
 
@@ -50,6 +47,8 @@ struct Scope {
   Value item;
   std::uint32_t index = 0;
   Memo* memo = nullptr;
+  // If given, it grows by the bytes that an evaluation walks, copies, compares or checks.
+  std::size_t* work = nullptr;
 };
 
 struct Node;

@@ -1,5 +1,6 @@
 #include <array>
 #include <charconv>
+#include <utility>
 
 #include "orchestrator/saga/report.hpp"
 
@@ -59,7 +60,7 @@ const std::string& CommandWriter::common_fields(const Saga& saga, Address addres
   return map;
 }
 
-void CommandWriter::write(Draft& out, const Saga& saga, const Sending& sending, std::string_view token) {
+std::size_t CommandWriter::write(Draft& out, const Saga& saga, const Sending& sending, std::string_view token) {
   const Address address = sending.address;
   const bool notifies = address.phase == Phase::notify;
   BasicMapWriter fields{out};
@@ -76,7 +77,8 @@ void CommandWriter::write(Draft& out, const Saga& saga, const Sending& sending, 
     if (task.result) fields.field("result", saga.value(task.result));
   }
   // It evaluated when the step became ready, and what it reads has not changed since.
-  fields.field("input", saga.input_of(address, storage_).value_or(Value{}));
+  fields.field("input", saga.input_of(address, workspace_).value_or(Value{}));
+  return std::exchange(workspace_.work, 0);
 }
 
 }  // namespace skald::saga

@@ -47,6 +47,14 @@ void Rules::grant_lock() {
   start();
 }
 
+void Rules::go_on() {
+  if (saga_.rolling_back()) return;
+  for (const StepIndex step : saga_.definition().order) {
+    if (saga_.progress(step).stage == Stage::waiting) visit(step);
+  }
+  proceed();
+}
+
 void Rules::pass_deadline() {
   if (saga_.deadline() > turn_.now) return;
   const std::string message = fmt::format("the deadline of {} passed", format_duration(*saga_.definition().deadline));
@@ -87,6 +95,10 @@ void Rules::advance(StepIndex step) {
   if (progress.stage == Stage::waiting) {
     const auto finished = [&](StepIndex earlier) { return saga_.progress(earlier).finished(); };
     if (!saga_.admitted() || !std::ranges::all_of(defined.after, finished)) return;
+    if (needs_a_break()) {
+      turn_.steps_put_off = true;
+      return;
+    }
     begin_step(step);
   }
   if (progress.expanded) begin_items(step);
@@ -108,9 +120,11 @@ void Rules::begin_items(StepIndex step) {
   }
 }
 
-// An expression may be costly for every item. So that other sagas go on, the next item then waits for a later turn.
+// An expression may be costly for every step or item. So that other sagas go on, the next then waits for a later turn.
+bool Rules::needs_a_break() const { return turn_.workspace.work >= limits::work_bytes_per_input; }
+
 bool Rules::put_off(Address item) {
-  if (saga_.needs_a_break(item.step)) change(item, [&](Call& call) { call.due = std::min(call.due, turn_.now); });
+  if (needs_a_break()) change(item, [&](Call& call) { call.due = std::min(call.due, turn_.now); });
   return call_of(item).due != never;
 }
 
@@ -123,7 +137,7 @@ void Rules::begin_step(StepIndex step) {
 bool Rules::passes_conditions(Address address, bool per_item) {
   const Step& step = step_of(address);
   const auto holds = [&](const definition::Expression& condition, std::string_view key) {
-    Result<bool> truth = as_condition(saga_.evaluate(condition, address, turn_.storage));
+    Result<bool> truth = as_condition(saga_.evaluate(condition, address, turn_.workspace));
     if (!truth) fail_to_evaluate(address, key, truth.error());
     return truth;
   };
@@ -146,7 +160,7 @@ void Rules::fail_to_evaluate(Address address, std::string_view key, const Error&
 }
 
 void Rules::expand(StepIndex step) {
-  const auto items = as_items(saga_.evaluate(*step_of({step}).each, {}, turn_.storage), saga_.tasks_.size());
+  const auto items = as_items(saga_.evaluate(*step_of({step}).each, {}, turn_.workspace), saga_.tasks_.size());
   const auto fits = items.and_then([&](Value list) { return check_room_for(list); });
   if (!fits) return fail_to_evaluate({step}, "each", fits.error());
   write(record::Expanded{step, *items});
@@ -155,7 +169,7 @@ void Rules::expand(StepIndex step) {
 void Rules::begin_task(Address address) {
   if (step_of(address).kind != StepKind::action) return await(address);
   // Tried now, so that a step that can never be sent does not count as perhaps sent after a restart.
-  const Result<Value> input = saga_.input_of(address, turn_.storage);
+  const Result<Value> input = saga_.input_of(address, turn_.workspace);
   if (!input) return fail_to_evaluate(address, "input", input.error());
   write(record::Readied{address});
 }
@@ -174,7 +188,7 @@ void Rules::end() {
   }
   Result<Value> output;
   if (const auto& expression = saga_.definition().output; !saga_.rolling_back()) {
-    output = expression ? saga_.evaluate(*expression, {}, turn_.storage)
+    output = expression ? saga_.evaluate(*expression, {}, turn_.workspace)
                         : check_default_output(saga_).map([] { return Value{}; });
   }
   const State state = saga_.rolling_back() ? State::compensated : State::completed;

@@ -48,14 +48,15 @@ void write_history(Writer out, const Saga& saga);
 // It remembers what all commands of one step have in common, so the definitions must outlive it.
 class CommandWriter {
  public:
-  void write(Draft& out, const Saga& saga, const Sending& sending, std::string_view token);
+  // Returns the work that its input took.
+  std::size_t write(Draft& out, const Saga& saga, const Sending& sending, std::string_view token);
 
  private:
   const std::string& common_fields(const Saga& saga, Address address);
 
   std::unordered_map<const std::string*, std::string> common_fields_;  // By where the definition names the handler.
   decltype(common_fields_)::pointer latest_ = nullptr;                 // Commands come in runs.
-  std::string storage_;
+  Workspace workspace_;
 };
 
 }  // namespace skald::saga

@@ -33,11 +33,12 @@ struct Turn {
 
   std::vector<Ticket> tickets;
   std::vector<TimerChange> timers;
-  bool got_stuck = false;  // Perhaps anew, so that its state looks unchanged.
+  bool got_stuck = false;      // Perhaps anew, so that its state looks unchanged.
+  bool steps_put_off = false;  // Call go_on() in a later turn.
 
   std::vector<StepIndex> steps_to_visit;
   Draft record;
-  std::string storage;
+  Workspace workspace;
 };
 
 struct Resolution {
@@ -52,11 +53,14 @@ struct Resolution {
 // Make one for each input.
 class Rules {
  public:
-  Rules(Saga& saga, Turn& turn) : saga_{saga}, turn_{turn}, was_stuck_{saga.tally_.stuck > 0} {}
+  Rules(Saga& saga, Turn& turn) : saga_{saga}, turn_{turn}, was_stuck_{saga.tally_.stuck > 0} {
+    turn_.workspace.work = 0;
+  }
 
   // The course of the saga: flow.cpp.
   void start();
   void grant_lock();
+  void go_on();
   void pass_deadline();
 
   // Attempts: attempts.cpp.
@@ -124,6 +128,7 @@ class Rules {
   void visit_all();
   void advance(StepIndex step);
   void begin_items(StepIndex step);
+  [[nodiscard]] bool needs_a_break() const;
   bool put_off(Address item);
   void begin_step(StepIndex step);
   void expand(StepIndex step);

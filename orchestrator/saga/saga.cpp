@@ -88,11 +88,6 @@ Saga::Fanout& Saga::fanout(StepIndex step) const {
   return *fanouts[step];
 }
 
-bool Saga::needs_a_break(StepIndex step) {
-  std::optional<definition::Memo>& memo = fanout(step).memo;
-  return memo && memo->needs_a_break();
-}
-
 // It can be far larger than the journal, and the saga may now wait for days.
 void Saga::forget_memo(StepIndex step) {
   fanout(step).memo.reset();
@@ -115,8 +110,8 @@ std::optional<Value> Saga::output_of(StepIndex step) const {
 }
 
 Result<Value> Saga::evaluate(const definition::Expression& expression, std::optional<Address> address,
-                             std::string& storage) const {
-  definition::Scope scope{id(), input(), *this};
+                             Workspace& workspace) const {
+  definition::Scope scope{.id = id(), .input = input(), .steps = *this, .work = &workspace.work};
   if (address && steps_[address->step].expanded) {
     Fanout& step = fanout(address->step);
     if (std::exchange(step.memo_views, journal_.data()) != journal_.data()) step.memo.emplace();
@@ -124,13 +119,13 @@ Result<Value> Saga::evaluate(const definition::Expression& expression, std::opti
     scope.index = address->item;
     scope.memo = &*step.memo;
   }
-  return expression.evaluate(scope, storage);
+  return expression.evaluate(scope, workspace.storage);
 }
 
-Result<Value> Saga::input_of(Address address, std::string& storage) const {
+Result<Value> Saga::input_of(Address address, Workspace& workspace) const {
   if (address.phase == Phase::notify) return value(find(address)->item);
   const definition::Step& step = definition_->steps[address.step];
-  if (step.input) return evaluate(*step.input, address, storage);
+  if (step.input) return evaluate(*step.input, address, workspace);
   return step.each ? value(find(address)->item) : input();
 }
 

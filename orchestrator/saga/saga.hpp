@@ -31,6 +31,12 @@ struct StepProgress {
   [[nodiscard]] bool unwound() const { return unwinding && tally.unclear == 0; }
 };
 
+// Where expressions are evaluated. A result may lie in `storage`, until the next.
+struct Workspace {
+  std::string storage;
+  std::size_t work = 0;  // See definition::Scope.
+};
+
 class Saga final : public definition::StepOutputs {
  public:
   // The definition must outlive the saga.
@@ -97,8 +103,8 @@ class Saga final : public definition::StepOutputs {
   [[nodiscard]] std::optional<Value> output_of(StepIndex step) const override;
   // Evaluates for the task at `address`, if one is given.
   [[nodiscard]] Result<Value> evaluate(const definition::Expression& expression, std::optional<Address> address,
-                                       std::string& storage) const;
-  [[nodiscard]] Result<Value> input_of(Address address, std::string& storage) const;
+                                       Workspace& workspace) const;
+  [[nodiscard]] Result<Value> input_of(Address address, Workspace& workspace) const;
   [[nodiscard]] std::optional<Value> signal_for(StepIndex step) const;
 
   [[nodiscard]] Value value(Span span) const { return span ? Value::trusted(text(span)) : Value{}; }
@@ -138,7 +144,6 @@ class Saga final : public definition::StepOutputs {
   [[nodiscard]] Extras& extras_to_change() const;
   [[nodiscard]] const Task* find_notice(std::uint32_t number) const;
   [[nodiscard]] Fanout& fanout(StepIndex step) const;
-  [[nodiscard]] bool needs_a_break(StepIndex step);
   void forget_memo(StepIndex step);
 
   // `bytes` are the record as it is stored.

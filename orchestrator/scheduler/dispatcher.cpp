@@ -97,13 +97,13 @@ void Dispatcher::dispatch() {
     handler.longest_run = handler.waiting() / runs_per_queue;
     if (!handler.workers.empty()) contenders.emplace(urgency_of(handler), index);
   }
-  for (std::size_t tried = 0, bytes = 0;
-       !contenders.empty() && tried < commands_per_turn && bytes < command_bytes_per_turn;) {
+  spent_ = 0;
+  for (std::size_t tried = 0; !contenders.empty() && tried < commands_per_turn && spent_ < command_bytes_per_turn;) {
     const std::size_t index = contenders.top().second;
     contenders.pop();
     if (!send_one(*backlog_[index])) continue;
     ++tried;
-    bytes += command_.size();
+    spend(command_.size());
     contenders.emplace(urgency_of(*backlog_[index]), index);
   }
   if (!contenders.empty()) stirred_ = true;

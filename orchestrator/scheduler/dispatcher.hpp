@@ -26,7 +26,7 @@ inline constexpr auto attempt_endings = names<AttemptEnding>("ok", "failed", "er
 
 class Dispatcher {
  public:
-  // What the dispatcher asks of sagas. None of these may call back into it, except observe().
+  // What the dispatcher asks of sagas. None of these may call back into it, except observe() and spend().
   class Sagas {
    public:
     // Marks the call as sent and writes its command, unless the ticket is void.
@@ -63,6 +63,8 @@ class Dispatcher {
   void purge();
   // Sends what can be sent, up to a bound that keeps the turn short.
   void dispatch();
+  // So many bytes were handled for a command. They count towards that bound.
+  void spend(std::size_t bytes) { spent_ += bytes; }
   void wake() { stirred_ = true; }
   [[nodiscard]] bool stirred() const { return stirred_; }
 
@@ -164,6 +166,7 @@ class Dispatcher {
   std::unordered_map<const Peer*, Worker*> by_peer_;
 
   Draft command_;
+  std::size_t spent_ = 0;
   std::uint64_t sent_ = 0;
   std::uint64_t compensations_sent_ = 0;
   bool stirred_ = false;

@@ -121,6 +121,7 @@ void Scheduler::follow_up(Resident& resident, const Before& before) {
     timer_orders_.set({change.to, saga.serial(), change.address.packed(), Timer::Kind::call});
   }
   turn_.timers.clear();
+  if (std::exchange(turn_.steps_put_off, false)) timer_orders_.set({turn_.now, saga.serial(), 0, Timer::Kind::go_on});
   if (saga.deadline() != before.deadline) {
     timer_orders_.cancel(deadline_timer(saga, before.deadline));
     timer_orders_.set(deadline_timer(saga, saga.deadline()));
@@ -145,6 +146,7 @@ void Scheduler::expire(const Timer& timer) {
   Resident* resident = residents_.find(timer.serial);
   if (resident == nullptr) return;
   if (timer.kind == Timer::Kind::deadline) return apply(*resident, [](saga::Rules& rules) { rules.pass_deadline(); });
+  if (timer.kind == Timer::Kind::go_on) return apply(*resident, [](saga::Rules& rules) { rules.go_on(); });
   if (timer.kind == Timer::Kind::waiter) {
     if (auto waiter = waiters_.take_expired(timer)) show(*resident, std::move(waiter->caller), waiter->view);
     return;

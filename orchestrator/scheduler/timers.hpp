@@ -11,7 +11,7 @@
 namespace skald::scheduler {
 
 struct Timer {
-  enum class Kind : std::uint8_t { call, deadline, waiter, patrol, wake };
+  enum class Kind : std::uint8_t { call, deadline, go_on, waiter, patrol, wake };
   // Of a timer that belongs to the orchestrator as a whole.
   static constexpr Partition no_partition = UINT16_MAX;
 

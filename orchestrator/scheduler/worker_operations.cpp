@@ -92,7 +92,7 @@ std::optional<Flight> Scheduler::send(const Place& place, Draft& command) {
   const auto sending = apply(*resident, [&](Rules& rules) { return rules.send(place.ticket); });
   if (!sending) return std::nullopt;
   const Flight flight = write_token(token_, settings_.secret, place.serial, resident->saga.id(), *sending);
-  commands_.write(command, resident->saga, *sending, token_);
+  dispatcher_.spend(commands_.write(command, resident->saga, *sending, token_));
   return flight;
 }
 

@@ -12,9 +12,13 @@ class Rig::Connection final : public scheduler::Peer {
   void send(Value message, std::uint32_t /*slot*/) override {
     closed_ = gone;
     if (gone) ++unsent_;
+    longest_run = std::max(longest_run, ++run_);
     if (!gone && message["op"].text() != "probe") deliveries_.push_back({name_, Message{message}});
   }
-  std::size_t flush() override { return std::exchange(unsent_, 0); }
+  std::size_t flush() override {
+    run_ = 0;
+    return std::exchange(unsent_, 0);
+  }
   [[nodiscard]] bool streams() const override { return true; }
   [[nodiscard]] bool closed() const override { return closed_; }
   void charge_requests(std::ptrdiff_t /*bytes*/) override {}
@@ -23,11 +27,13 @@ class Rig::Connection final : public scheduler::Peer {
 
   bool gone = false;
   bool behind = false;
+  std::size_t longest_run = 0;
 
  private:
   std::string name_;
   std::vector<Delivery>& deliveries_;
   std::size_t unsent_ = 0;
+  std::size_t run_ = 0;
   bool closed_ = false;
 };
 
@@ -98,6 +104,8 @@ void Rig::disconnect(const std::string& connection) {
 }
 
 void Rig::congest(const std::string& connection, bool congested) { connections_.at(connection)->behind = congested; }
+
+std::size_t Rig::most_in_one_turn(const std::string& worker) const { return connections_.at(worker)->longest_run; }
 
 void Rig::commit(scheduler::Batch batch) {
   holding_ ? held_.push_back(std::move(batch)) : store_.commit(std::move(batch));

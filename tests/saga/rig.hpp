@@ -38,6 +38,9 @@ class Rig final : private scheduler::Store, private scheduler::Timers {
   // As if it had left too much unread.
   void congest(const std::string& connection, bool congested);
 
+  // Of the messages that it has been sent.
+  [[nodiscard]] std::size_t most_in_one_turn(const std::string& worker) const;
+
   // Without probes.
   std::vector<Delivery> take_deliveries() { return std::exchange(deliveries_, {}); }
 

@@ -158,6 +158,50 @@ TEST_CASE_METHOD(Order, "the items of a costly each begin a few at a time, and n
   }
 }
 
+TEST_CASE_METHOD(Order, "costly steps begin a few at a time, and none is left out") {
+  std::string steps;
+  for (int step = 0; step < 8; ++step) {
+    steps += fmt::format(
+        R"({{name: s{0}, action: do{0}, compensation: undo{0}, after: [], input: "${{[input, input]}}"}},)", step);
+  }
+  define("{saga: many, steps: [" + steps + "]}");
+  const auto commands_in = [](const std::string& events) { return std::ranges::count(events, '#'); };
+  REQUIRE(play("start many input=1MiB") == "do0 #1");
+  CHECK(play("b: start order") == "b: stock.reserve #1");
+
+  SECTION("as time goes on") { CHECK(commands_in(play("after 1ms")) == 7); }
+  SECTION("after a restart") {
+    const auto at_once = commands_in(play("restart"));
+    CHECK(at_once + commands_in(play("after 1ms")) == 7);
+  }
+  SECTION("unless it is cancelled") {
+    play("cancel");
+    CHECK(play("after 1ms").empty());
+    CHECK(play("ok do0") == "undo0 #1");
+    CHECK(play("ok undo0") == "compensated");
+  }
+}
+
+TEST_CASE_METHOD(Order, "a long run of costly steps that are skipped takes several turns") {
+  std::string steps;
+  for (int step = 0; step < 8; ++step) {
+    steps +=
+        fmt::format(R"({{name: s{}, action: do, read_only: true, when: "${{size([input, input]) == 0}}"}},)", step);
+  }
+  define("{saga: many, steps: [" + steps + "]}");
+  CHECK(play("start many input=1MiB").empty());
+  CHECK(play("after 1ms") == "completed");
+}
+
+TEST_CASE_METHOD(Order, "a turn sends only a few commands that are large, or costly to make") {
+  const std::string input = GENERATE("${input}", "${size([input])}");
+  define("{saga: one, steps: [{name: all, action: do, read_only: true, input: '" + input + "'}]}");
+  play("hello capacity=0");
+  for (int number = 0; number < 40; ++number) play(fmt::format("s{}: start one input=1MiB", number));
+  CHECK(std::ranges::count(play("hello capacity=100"), '#') == 40);
+  CHECK(rig().most_in_one_turn("main") <= 20);
+}
+
 TEST_CASE_METHOD(Order, "an action is not starved by a run of compensations") {
   define("{saga: many, steps: [{name: all, action: do, compensation: undo, each: '${input}'}]}");
   play(fmt::format("start many input=[{}]", fmt::join(std::vector<int>(200), ",")));
