@@ -109,6 +109,7 @@ class Rounds {
       news.more = std::ranges::any_of(page.parts, &Page::Part::full);
       for (const Page::Part& part : page.parts) news.cursors[part.from.partition].after = part.entries.back().id;
     }
+    // By where each part began: the partitions that a page leaves out are read at least that far.
     for (const Page::Part& part : news.pages.back().parts) {
       if (part.full) news.complete_to = std::min(news.complete_to, part.from.after.time());
     }

@@ -95,8 +95,8 @@ constexpr auto readers = readers_of(std::make_index_sequence<std::variant_size_v
 
 }  // namespace
 
-void encode(Draft& journal, Duration at, const Record& record) {
-  const auto write = [&](const auto&... fields) { FieldWriter{journal}(record.index(), at, fields...); };
+void encode(Draft& out, Duration at, const Record& record) {
+  const auto write = [&](const auto&... fields) { FieldWriter{out}(record.index(), at, fields...); };
   std::visit([&](auto kind) { kind.fields(write); }, record);
 }
 

@@ -187,7 +187,7 @@ struct Stamped {
   Record record;
 };
 
-void encode(Draft& journal, Duration at, const Record& record);
+void encode(Draft& out, Duration at, const Record& record);
 
 // Removes the first record from `journal`, whose bytes its fields then point into. Throws if they are damaged.
 Stamped decode(std::string_view& journal);

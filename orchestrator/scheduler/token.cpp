@@ -49,14 +49,10 @@ void put_signature(char* text, std::uint64_t signature) {
   for (std::size_t place = signature_digits; place-- > 0; signature >>= 4) text[place] = digits[signature & 15];
 }
 
-// It takes the same time wherever they differ.
-bool is_signature(const char* text, std::uint64_t signature) {
-  int difference = 0;
-#pragma GCC unroll 16
-  for (std::size_t place = signature_digits; place-- > 0; signature >>= 4) {
-    difference |= text[place] ^ digits[signature & 15];
-  }
-  return difference == 0;
+bool same_in_constant_time(const char* left, const char* right) {
+  static_assert(crypto_verify_16_BYTES == signature_digits);
+  return crypto_verify_16(reinterpret_cast<const unsigned char*>(left),
+                          reinterpret_cast<const unsigned char*>(right)) == 0;
 }
 
 std::optional<Token> read_body(std::string_view text, std::uint64_t signature) {
@@ -94,7 +90,9 @@ std::optional<Token> read_token(std::string_view text, const Secret& secret) {
   if (text.size() <= signature_digits) return std::nullopt;
   const std::string_view body = text.substr(signature_digits);
   const std::uint64_t signature = sign(body, secret);
-  if (!is_signature(text.data(), signature)) return std::nullopt;
+  std::array<char, signature_digits> expected;
+  put_signature(expected.data(), signature);
+  if (!same_in_constant_time(expected.data(), text.data())) return std::nullopt;
   return read_body(body, signature);
 }
 
