@@ -3,6 +3,7 @@
 #include <charconv>
 #include <condition_variable>
 #include <csignal>
+#include <numeric>
 
 #include <fcntl.h>
 #include <hiredis.h>
@@ -61,6 +62,11 @@ void rest(Duration length, const std::stop_token& stop) {
 void Command::extend(const Command& more) {
   bytes_ += more.bytes_;
   sizes_.insert(sizes_.end(), more.sizes_.begin(), more.sizes_.end());
+}
+
+std::string_view Command::from_end(std::size_t words_after) const {
+  const auto size = sizes_.end() - 1 - static_cast<std::ptrdiff_t>(words_after);
+  return std::string_view{bytes_}.substr(bytes_.size() - std::reduce(size, sizes_.end()), *size);
 }
 
 bool Element::is_nil() const { return reply_->type == REDIS_REPLY_NIL; }

@@ -65,6 +65,8 @@ class Command {
 
   [[nodiscard]] std::size_t words() const { return sizes_.size(); }
   [[nodiscard]] std::size_t bytes() const { return bytes_.size(); }
+  // The word that has so many after it.
+  [[nodiscard]] std::string_view from_end(std::size_t words_after) const;
 
  private:
   friend class Connection;

@@ -106,24 +106,24 @@ void Fence::prepare(Transaction transaction, bool keep_lease) {
   recent_.push_back({++prepared_, std::move(transaction), keep_lease});
 }
 
-Command Fence::script_for(const Commit& commit) const {
-  Command script{"EVAL", commit_script, commit.transaction.keys().size()};
-  for (const std::string& key : commit.transaction.keys()) script.add(key);
+Command Fence::script_for(const Commit& commit, Way way) const {
+  const Transaction& transaction = commit.transaction;
+  Command script{"EVAL", commit_script, 1 + transaction.keys().size(), keys_.meta};
+  for (const std::string& key : transaction.keys()) script.add(key);
   script.add(token_, commit.keeps_lease ? lease.count() : 0, commit.number);
+  for (const auto& [command, echo] : transaction.calls()) {
+    const Command& call = way == Way::shortcut && echo ? *echo : command;
+    script.add(call.words()).extend(call);
+  }
   return script;
 }
 
 Fence::Verdict Fence::send(redis::Connection& redis, const Commit& commit) {
-  const Transaction& transaction = commit.transaction;
-  Command script = script_for(commit);
-  if (shortcut_.is_open(redis, commit.number, transaction)) {
-    if (const auto replies = shortcut_.take(redis, transaction, script))
-      return Verdict{(*replies)[replies->size() - 1]};
+  if (shortcut_.is_open(redis, commit.number)) {
+    const auto replies = shortcut_.take(redis, commit.transaction, script_for(commit, Way::shortcut));
+    if (replies) return Verdict{(*replies)[replies->size() - 1]};
   }
-  for (const Command& call : transaction.calls()) script.add(call.words()).extend(call);
-  Verdict verdict{shortcut_.go_round(redis, script)};
-  if (verdict.word == "ok") shortcut_.note_written(transaction);
-  return verdict;
+  return Verdict{shortcut_.go_round(redis, script_for(commit, Way::round))};
 }
 
 void Fence::commit(redis::Connection& redis) {

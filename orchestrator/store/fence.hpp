@@ -43,9 +43,9 @@ class Fence {
     bool keeps_lease;
   };
   struct Verdict;
+  enum class Way : bool { round, shortcut };
 
-  // It checks the fence, moves it on and renews the lease.
-  [[nodiscard]] redis::Command script_for(const Commit& commit) const;
+  [[nodiscard]] redis::Command script_for(const Commit& commit, Way way) const;
   Verdict send(redis::Connection& redis, const Commit& commit);
   void forget_old_commits();
 

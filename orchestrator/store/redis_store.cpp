@@ -98,7 +98,7 @@ scheduler::Recovered RedisStore::take_over(redis::Link& link) {
   return link.persist([&](redis::Connection& redis) {
     return recover(redis, keys_, [&] {
       if (leased_until_.load() - Clock::now() > lease - lease_margin - renewal) return;
-      if (!fence_.has_prepared()) fence_.prepare(Transaction{keys_}, true);
+      if (!fence_.has_prepared()) fence_.prepare({}, true);
       commit_prepared(redis);
     });
   });
@@ -138,7 +138,7 @@ void RedisStore::write(const std::stop_token& stop) {
         check_due = Clock::now() + renewal;
       }
       known_ids_.read_slice(redis, fence_.committed());
-      Transaction expiry{keys_};
+      Transaction expiry;
       retention.expire(redis, fence_.committed(), wall_clock(), expiry);
       return expiry;
     });

@@ -1,13 +1,12 @@
-// Sends commits so that their payloads need not pass through Lua, which hashes and copies every byte that it is given.
+// Spares the archive's journals the way through Lua, which hashes and copies every byte that it is given.
 //
 // On the heels of each commit, it WATCHes the key of the fence, reads it, and opens a MULTI. If the fence then stood
-// just before the next commit, that commit's calls can go into the MULTI as they are: Redis runs them only if the fence
-// is untouched. In every other case the commit's script does the writing, and the checking.
+// just before the next commit, some of that commit's calls can go ahead of its script in the MULTI: Redis runs them
+// only if the fence is untouched. The script still decides whether the commit counts: see Transaction::Call.
 #pragma once
 
 #include <optional>
 #include <string>
-#include <unordered_set>
 
 #include "orchestrator/store/transaction.hpp"
 
@@ -17,28 +16,25 @@ class Shortcut {
  public:
   Shortcut(const Keys& keys, const std::string& token) : keys_{keys}, token_{token} {}
 
-  [[nodiscard]] bool is_open(const redis::Connection& redis, std::uint64_t number,
-                             const Transaction& transaction) const;
-  // Runs the calls and then `script`, as one. Gives the replies of them all, or nothing if nothing has been written.
-  // Throws std::runtime_error if only some have.
+  [[nodiscard]] bool is_open(const redis::Connection& redis, std::uint64_t number) const {
+    return redis.multi_left_open && number == open_for_;
+  }
+  // Runs the calls that may go ahead, and then `script`. Gives all their replies, or nothing if the script failed.
   std::optional<redis::Reply> take(redis::Connection& redis, const Transaction& transaction,
                                    const redis::Command& script);
-  // For a script that holds the calls itself. Gives its reply.
+  // For a script that holds all the calls itself. Gives its reply.
   redis::Reply go_round(redis::Connection& redis, const redis::Command& script);
-  // A script has made these writes.
-  void note_written(const Transaction& transaction);
 
  private:
+  // A full Redis refuses a MULTI, and so may an ACL. Trying at every commit would double what is sent.
+  static constexpr std::uint32_t commits_after_a_refusal = 1024;
+
   redis::Reply send_and_reopen(redis::Connection& redis, const redis::Command& last, std::size_t queued_before);
-  void rest() { commits_to_rest_ = 1024; }
 
   const Keys& keys_;
   const std::string& token_;
   std::uint64_t open_for_ = 0;
-  // A full Redis refuses a MULTI, and so may an ACL.
-  std::uint32_t commits_to_rest_ = 0;
-  // Unlike a script, a MULTI goes on after a call that fails. So it is given only keys that have proved to be ours.
-  std::unordered_set<std::string> written_;
+  std::uint32_t closed_for_ = 0;  // Commits.
 };
 
 }  // namespace skald::store

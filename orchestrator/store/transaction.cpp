@@ -49,14 +49,16 @@ void add_lock_places(Transaction& transaction, const Keys& keys, const std::vect
 
 }  // namespace
 
-redis::Command& Transaction::begin_call(std::string_view name, const std::string& key) {
-  if (std::ranges::find(keys_, key) == keys_.end()) keys_.push_back(key);
-  return calls_.emplace_back(name, key);
+void Transaction::add(std::string_view name, const std::string& key, redis::Command command) {
+  Call& call = calls_.emplace_back(Call{std::move(command)});
+  if (std::ranges::find(keys_, key) != keys_.end()) return;
+  keys_.push_back(key);
+  if (name == "HSET") call.echo.emplace(name, key, call.command.from_end(1), call.command.from_end(0));
 }
 
 std::size_t Transaction::bytes() const {
   std::size_t bytes = 0;
-  for (const redis::Command& call : calls_) bytes += sizeof call + call.bytes();
+  for (const Call& call : calls_) bytes += sizeof call + call.command.bytes() + (call.echo ? call.echo->bytes() : 0);
   return bytes;
 }
 
@@ -65,8 +67,9 @@ void Transaction::call_with_all(std::string_view name, const std::string& key,
   constexpr std::size_t most = 4000;  // Even, for pairs. Lua's unpack() fails at 8000.
   for (std::span rest{words}; !rest.empty();) {
     const std::size_t count = std::min(rest.size(), most);
-    redis::Command& call = begin_call(name, key);
-    for (const std::string_view word : rest.first(count)) call.add(word);
+    redis::Command command{name, key};
+    for (const std::string_view word : rest.first(count)) command.add(word);
+    add(name, key, std::move(command));
     rest = rest.subspan(count);
   }
 }

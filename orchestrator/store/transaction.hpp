@@ -1,6 +1,7 @@
 // Redis commands that are to run as one, behind the fence.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,26 +11,31 @@ namespace skald::store {
 
 class Transaction {
  public:
-  // The first key is the one that holds the fence.
-  explicit Transaction(const Keys& keys) : keys_{keys.meta} {}
+  struct Call {
+    redis::Command command;
+    // Only of an HSET that is the first call on its key. That may go ahead of the script, since it does no harm alone
+    // or twice. A MULTI goes on after a call that fails, so the script then sets the last field again, and fails
+    // likewise.
+    std::optional<redis::Command> echo;
+  };
 
   template <typename... Words>
   void call(std::string_view name, const std::string& key, const Words&... words) {
-    begin_call(name, key).add(words...);
+    add(name, key, redis::Command{name, key, words...});
   }
 
   // A variadic call, such as HSET with pairs. It is split as needed, and left out if there are no words.
   void call_with_all(std::string_view name, const std::string& key, const std::vector<std::string_view>& words);
 
   [[nodiscard]] const std::vector<std::string>& keys() const { return keys_; }
-  [[nodiscard]] const std::vector<redis::Command>& calls() const { return calls_; }
+  [[nodiscard]] const std::vector<Call>& calls() const { return calls_; }
   [[nodiscard]] std::size_t bytes() const;
 
  private:
-  redis::Command& begin_call(std::string_view name, const std::string& key);
+  void add(std::string_view name, const std::string& key, redis::Command command);
 
   std::vector<std::string> keys_;
-  std::vector<redis::Command> calls_;
+  std::vector<Call> calls_;
 };
 
 // Adds the writes of several batches, as one entry of the log.

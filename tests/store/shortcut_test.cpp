@@ -18,10 +18,11 @@ struct Owned {
     server.ask("SLOWLOG", "RESET");
   }
 
-  void commit(const std::string& key = {}) {
-    store::Transaction transaction{keys};
-    if (!key.empty()) transaction.call("HSET", key, "field", "value");
-    transaction.call("HINCRBY", keys.definitions, "count", 1);
+  // Like a real one, it sets fields, and then makes a call that must count once, and only if they are set.
+  void commit(store::Transaction transaction = {}) {
+    const std::string value = std::to_string(owner.committed());
+    transaction.call("HSET", keys.archive, "first", value, "bulk", value, "last", value);
+    transaction.call("XADD", keys.log, "*", "e", value);
     owner.prepare(std::move(transaction), true);
     owner.commit(*connection);
   }
@@ -32,13 +33,17 @@ struct Owned {
     REQUIRE(store::Fence{keys, store::Durability::relaxed}.try_to_take(other));
   }
 
-  [[nodiscard]] std::uint64_t commits() const { return server.ask("HGET", keys.definitions, "count").number() - 1; }
+  [[nodiscard]] std::uint64_t commits() const { return server.ask("XLEN", keys.log).number() - 1; }
+  [[nodiscard]] std::uint64_t field(std::string_view name) const {
+    return server.ask("HGET", keys.archive, name).number();
+  }
   [[nodiscard]] std::size_t commits_through_lua() const {
     const redis::Reply log = server.ask("SLOWLOG", "GET", -1);
     std::size_t count = 0;
     for (std::size_t entry = 0; entry < log.size(); ++entry) {
       const redis::Element words = log[entry][3];
-      for (std::size_t word = 1; word < words.size(); ++word) count += words[word].text() == "HINCRBY" ? 1 : 0;
+      for (std::size_t word = 1; word < words.size(); ++word)
+        count += words[word].text() == "bulk" && words[0].text() == "EVAL" ? 1 : 0;
     }
     return count;
   }
@@ -49,10 +54,11 @@ struct Owned {
   std::optional<redis::Connection> connection;
 };
 
-TEST_CASE_METHOD(Owned, "commits that follow one another keep their calls out of Lua") {
+TEST_CASE_METHOD(Owned, "commits that follow one another keep most fields out of Lua") {
   for (int count = 0; count < 3; ++count) commit();
   CHECK(commits() == 3);
   CHECK(commits_through_lua() == 0);
+  CHECK(field("bulk") == owner.committed() - 1);
   CHECK(server.ask("HGET", keys.meta, "commit").number() == owner.committed());
 }
 
@@ -73,9 +79,11 @@ TEST_CASE_METHOD(Owned, "a replaced owner writes nothing, whatever its ACL has c
   server.ask("ACL", "SETUSER", "skald", rule);
   for (int count = 0; count < commits_between; ++count) commit();
   depose();
+  const std::uint64_t before = field("bulk");
   CHECK_THROWS_AS(commit(), store::Deposed);
   CHECK_THROWS_AS(owner.commit(*connection), store::Deposed);
   CHECK(commits() == static_cast<std::uint64_t>(commits_between));
+  CHECK(field("bulk") == before);
 }
 
 TEST_CASE_METHOD(Owned, "a full Redis takes commits") {
@@ -91,19 +99,30 @@ TEST_CASE_METHOD(Owned, "a Redis that is wiped between two commits takes no part
   CHECK(server.ask("DBSIZE").number() == 0);
 }
 
-TEST_CASE_METHOD(Owned, "a key that was never ours holds its commit up, until it is gone") {
-  server.ask("SET", keys.bulky, "foreign");
-  CHECK_THROWS_AS(commit(keys.bulky), redis::Failure);
+TEST_CASE_METHOD(Owned, "a commit of which a part fails does not count, until it is sent again") {
+  const std::string rule = GENERATE("-time", "-hmget", "-hset", "-xadd", "-eval", "-@write", "+@all");
+  CAPTURE(rule);
+  server.ask("ACL", "SETUSER", "skald", rule);
+  if (rule == "+@all") server.ask("SET", keys.archive, "foreign");
+  CHECK_THROWS_AS(commit(), redis::Failure);
   CHECK(commits() == 0);
-  server.ask("DEL", keys.bulky);
+  CHECK(server.ask("HGET", keys.meta, "commit").number() == owner.committed());
+
+  server.ask("ACL", "SETUSER", "skald", "+@all");
+  server.ask("DEL", keys.archive);
+  connect();
   owner.commit(*connection);
   CHECK(commits() == 1);
+  CHECK(field("bulk") == owner.committed() - 1);
 }
 
-TEST_CASE_METHOD(Owned, "a key of ours that has been overwritten stops the owner") {
-  commit(keys.archive);
-  server.ask("SET", keys.archive, "foreign");
-  CHECK_THROWS_WITH(commit(keys.archive), Contains("something else has overwritten a key") && Contains("WRONGTYPE"));
+TEST_CASE_METHOD(Owned, "calls on one key keep their order") {
+  store::Transaction transaction;
+  transaction.call("HDEL", keys.archive, "bulk");
+  transaction.call("HSET", keys.bulky, "twice", 1, "twice", 2);
+  commit(std::move(transaction));
+  CHECK(field("bulk") == owner.committed() - 1);
+  CHECK(server.ask("HGET", keys.bulky, "twice").number() == 2);
 }
 
 }  // namespace

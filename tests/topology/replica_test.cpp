@@ -30,7 +30,7 @@ void follow(const RedisServer& replica, const RedisServer& primary) {
 }
 
 void prepare_definition(store::Fence& fence, const store::Keys& keys) {
-  store::Transaction transaction{keys};
+  store::Transaction transaction;
   transaction.call("HINCRBY", keys.definitions, "count", 1);
   fence.prepare(transaction, true);
 }
@@ -128,7 +128,7 @@ TEST_CASE("an owner hears that another is waiting, but not that it has waited it
   const store::Keys keys{"default"};
   store::Fence owner{keys, Durability::fsync}, successor{keys, Durability::fsync};
   const auto is_asked = [&](store::Fence& fence, bool keep_lease) {
-    fence.prepare(store::Transaction{keys}, keep_lease);
+    fence.prepare({}, keep_lease);
     fence.commit(visit);
     return fence.asked_for();
   };
