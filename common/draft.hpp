@@ -2,6 +2,7 @@
 // some fifty instructions; here it is a few, inline.
 #pragma once
 
+#include <memory>
 #include <string_view>
 #include <utility>
 #include <vector>

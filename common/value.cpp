@@ -20,13 +20,7 @@ struct Marker {
   std::uint8_t values_per_unit = 0;
 };
 
-constexpr std::uint8_t first_list = 0x90;
-constexpr std::uint8_t never_used = 0xc1;
-constexpr std::uint8_t true_marker = 0xc3;
-constexpr std::uint8_t first_signed = 0xd0;
-constexpr std::uint8_t text8_marker = 0xd9;
-
-constexpr auto markers = [] {
+constexpr auto meanings = [] {
   std::array<Marker, 256> table{};
   table.fill({Type::integer});
   const auto byte = [](int number) { return static_cast<std::uint8_t>(number); };
@@ -48,7 +42,7 @@ constexpr auto markers = [] {
 
 std::uint8_t first_byte(std::string_view bytes) { return static_cast<std::uint8_t>(bytes.front()); }
 
-const Marker& marker_of(std::string_view bytes) { return markers[first_byte(bytes)]; }
+const Marker& marker_of(std::string_view bytes) { return meanings[first_byte(bytes)]; }
 
 std::uint64_t big_endian(std::string_view bytes) {
   std::uint64_t number = 0;
@@ -84,7 +78,7 @@ struct Integer {
 
 Integer read_integer(std::string_view bytes) {
   const std::string_view body = bytes.size() == 1 ? bytes : bytes.substr(1);
-  const bool negative = first_byte(bytes) >= first_signed && first_byte(body) >= 0x80;
+  const bool negative = first_byte(bytes) >= markers::first_signed && first_byte(body) >= 0x80;
   const std::uint64_t sign_extension = negative && body.size() < 8 ? ~std::uint64_t{} << (8 * body.size()) : 0;
   return {big_endian(body) | sign_extension, negative};
 }
@@ -109,15 +103,15 @@ std::size_t Value::size_of_any(std::string_view bytes) {
     const std::string_view rest{bytes.data() + size, bytes.size() - size};
     const std::size_t first = first_byte(rest);
     if (is_short_text(rest)) {
-      size += 1 + first - first_text;
-    } else if (first < first_text) {
+      size += 1 + first - markers::first_text;
+    } else if (first < markers::first_text) {
       ++size;
-      if (first >= first_map) values += (first & 0xf) * (first < first_list ? 2 : 1);
-    } else if (first == text8_marker && rest.size() > 1) {
+      if (first >= markers::first_map) values += (first & 0xf) * (first < markers::first_list ? 2 : 1);
+    } else if (first == markers::text8 && rest.size() > 1) {
       size += 2 + first_byte(rest.substr(1));
     } else {
       const Marker& marker = marker_of(rest);
-      if (first == never_used || rest.size() <= marker.length_bytes) return 0;
+      if (first == markers::never_used || rest.size() <= marker.length_bytes) return 0;
       const std::uint64_t length = length_of(rest);
       if (length > rest.size()) return 0;
       size += 1U + marker.length_bytes + (marker.values_per_unit == 0 ? length : 0);
@@ -142,13 +136,13 @@ Result<Value> Value::parse(std::string_view bytes) {
 
 constinit const std::array<Type, 256> Value::types = [] {
   std::array<Type, 256> all{};
-  std::ranges::transform(markers, all.begin(), &Marker::type);
+  std::ranges::transform(meanings, all.begin(), &Marker::type);
   return all;
 }();
 
 std::optional<bool> Value::boolean() const {
   if (type() != Type::boolean) return std::nullopt;
-  return first_byte(bytes_) == true_marker;
+  return first_byte(bytes_) == markers::yes;
 }
 
 Value::Whole Value::any_whole(std::string_view bytes) {

@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "common/error.hpp"
+#include "common/markers.hpp"
 
 namespace skald {
 
@@ -106,17 +107,17 @@ class Value {
 
   static const std::array<Type, 256> types;  // By the first byte.
   static constexpr std::string_view nil_bytes = "\xc0";
-  static constexpr std::size_t first_map = 0x80;
-  static constexpr std::size_t first_text = 0xa0;
-  static constexpr std::size_t short_text_limit = 32;
 
   constexpr explicit Value(std::string_view bytes) : bytes_{bytes} {}
 
   // Most values are small numbers and short texts, which are told apart inline, by their first byte alone.
   static std::size_t first_byte(std::string_view bytes) { return static_cast<std::uint8_t>(bytes.front()); }
-  static bool is_short_text(std::string_view bytes) { return first_byte(bytes) - first_text < short_text_limit; }
+  static bool is_short_text(std::string_view bytes) {
+    return first_byte(bytes) - markers::first_text < markers::short_text_limit;
+  }
   static std::size_t size_if_small(std::string_view bytes) {
-    return is_short_text(bytes) ? 1 + first_byte(bytes) - first_text : first_byte(bytes) < first_map ? 1 : 0;
+    if (is_short_text(bytes)) return 1 + first_byte(bytes) - markers::first_text;
+    return first_byte(bytes) < markers::first_map ? 1 : 0;
   }
   // These three give a size of zero for what is malformed.
   static std::size_t size_of_first(std::string_view bytes) {
@@ -130,7 +131,7 @@ class Value {
     return Value{{bytes.data() - size, size}};
   }
   [[nodiscard]] Whole whole() const {
-    return first_byte(bytes_) < first_map ? Whole{first_byte(bytes_), Whole::small} : any_whole(bytes_);
+    return first_byte(bytes_) < markers::first_map ? Whole{first_byte(bytes_), Whole::small} : any_whole(bytes_);
   }
   // With no `this`, and no std::optional to return, these keep to registers.
   static Whole any_whole(std::string_view bytes);

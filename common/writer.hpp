@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "common/invariant.hpp"
+#include "common/markers.hpp"
 #include "common/value.hpp"
 
 namespace skald {
@@ -17,18 +18,18 @@ class BasicWriter {
  public:
   explicit BasicWriter(Buffer& buffer) : buffer_{&buffer} {}
 
-  void nil() { marker(nil_marker); }
+  void nil() { marker(markers::nil); }
   void write(Value value) { buffer_->append(value.bytes()); }
   void write(std::string_view text) {
-    text.size() < short_text_limit ? marker(first_text + text.size()) : text_header(text.size());
+    text.size() < markers::short_text_limit ? marker(markers::first_text + text.size()) : text_header(text.size());
     buffer_->append(text);
   }
   void write(double number);  // Always a float, even if whole.
   template <std::integral Number>
   void write(Number number) {
     if constexpr (std::same_as<Number, bool>) {
-      marker(number ? true_marker : false_marker);
-    } else if (static_cast<std::uint64_t>(number) < small_number_limit) {
+      marker(number ? markers::yes : markers::no);
+    } else if (static_cast<std::uint64_t>(number) < markers::first_map) {
       marker(static_cast<std::size_t>(number));
     } else if constexpr (std::signed_integral<Number>) {
       integer(number);
@@ -41,7 +42,7 @@ class BasicWriter {
 
   // Headers: the caller then writes that many elements, or keys and values.
   void list(std::size_t elements) {
-    elements < short_list_limit ? marker(first_list + elements) : list_header(elements);
+    elements < markers::short_list_limit ? marker(markers::first_list + elements) : list_header(elements);
   }
   void map(std::size_t entries);
 
@@ -49,11 +50,6 @@ class BasicWriter {
 
  private:
   // Most values and headers are one byte, and are written inline.
-  static constexpr std::size_t small_number_limit = 0x80;
-  static constexpr std::size_t first_list = 0x90, short_list_limit = 16;
-  static constexpr std::size_t first_text = 0xa0, short_text_limit = 32;
-  static constexpr std::size_t nil_marker = 0xc0, false_marker = 0xc2, true_marker = 0xc3;
-
   void marker(std::size_t byte) { buffer_->push_back(static_cast<char>(byte)); }
   void text_header(std::size_t size);
   void list_header(std::size_t elements);
