@@ -29,8 +29,8 @@ redis::Command scripted_read(std::vector<Range> ranges, std::string_view last) {
       R"(
 local parts, room = {}, ARGV[4] + 0
 for at, stream in ipairs(KEYS) do
-  local entries, more, weight = range(stream, ARGV[4 + at], ARGV[1], ARGV[2], ARGV[3] + 0)
-  room = room - weight
+  local entries, more, bytes = range(stream, ARGV[4 + at], ARGV[1], ARGV[2], ARGV[3] + 0)
+  room = room - bytes
   if #entries > 0 then table.insert(parts, {stream, entries, more or room <= 0}) end
   if room <= 0 then break end
 end
@@ -98,7 +98,7 @@ Page receive_logs(const Session& session, std::span<const Cursor> cursors, Appet
     }
     most = std::max(most, entries.size());
   }
-  appetite.ate(most, page.bytes, cursors.size(), std::ranges::any_of(page.parts, &Page::Part::full));
+  appetite.ate(most, bytes_in(*page.reply), cursors.size(), std::ranges::any_of(page.parts, &Page::Part::full));
   return page;
 }
 

@@ -40,7 +40,9 @@ TEST_CASE("no reply of Redis's grows with a run of large events that follows sma
 
 TEST_CASE("no reply of Redis's grows with the partitions that have a backlog of large events") {
   constexpr int flows = 32;
-  const Payload large = fields("pad", std::string(limits::mib, 'x'));
+  const std::size_t bytes = GENERATE(limits::mib - 700, limits::mib, 2 * limits::mib - 700);  // Around a page's end.
+  CAPTURE(bytes);
+  const Payload large = fields("pad", std::string(bytes, 'x'));
   OnOneRedis rig;
   stop(rig.add_worker("a:placed>"));
   rig.redis->ask("CONFIG", "SET", "client-output-buffer-limit", "normal 6mb 0 0");
