@@ -129,7 +129,8 @@ void Residents::write_changes(Batch& batch, std::vector<Serial>& archived) {
       append_change(batch.log, saga.serial(), Change::archived);
       batch.archived[{saga.definition().name, saga.state()}].push_back(
           {saga.serial(), std::string{saga.id()}, std::string{saga.journal()},
-           std::exchange(resident->archived_before, true)});
+           std::exchange(resident->archived_before, true),
+           resident->logged_bytes > 0 ? std::optional{resident->logged_at} : std::nullopt});
       archived.push_back(saga.serial());
     } else if (resident->logged_bytes == 0 || compacted) {
       log_whole(*resident, batch);

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <limits>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -36,7 +37,8 @@ struct Archived {
   Serial serial = 0;
   std::string id;
   std::string journal;
-  bool again = false;  // It was archived before, and a late answer reopened it.
+  bool again = false;                 // It was archived before, and a late answer reopened it.
+  std::optional<Position> logged_at;  // Empty if it ended before it was ever in the log.
 };
 
 // By the serial of a saga, its place in a lock's line (see lock_keeper.hpp). In a batch, an empty one has left.

@@ -15,7 +15,7 @@ std::optional<Reply> Shortcut::take(redis::Connection& redis, const Transaction&
   }
   redis.queue(script);
   Reply replies = send_and_reopen(redis, Command{"EXEC"}, ahead + 1);
-  if (replies.is_error()) closed_for_ = commits_after_a_refusal;
+  if (replies.is_error()) commits_until_retry_ = commits_after_a_refusal;
   if (replies.is_error() || replies.is_nil() || replies[ahead].is_error()) return std::nullopt;
   return replies;
 }
@@ -25,9 +25,9 @@ Reply Shortcut::go_round(redis::Connection& redis, const Command& script) {
 }
 
 Reply Shortcut::send_and_reopen(redis::Connection& redis, const Command& last, std::size_t queued_before) {
-  if (closed_for_ > 0) --closed_for_;
+  if (commits_until_retry_ > 0) --commits_until_retry_;
   // Waiting for replicas would close it again.
-  const bool reopening = closed_for_ == 0 && redis.following.needed == 0;
+  const bool reopening = commits_until_retry_ == 0 && redis.following.needed == 0;
   redis.queue(last);
   if (reopening) {
     redis.queue(Command{"WATCH", keys_.meta});
@@ -41,8 +41,8 @@ Reply Shortcut::send_and_reopen(redis::Connection& redis, const Command& last, s
   const bool watching = !redis.receive_even_a_refusal().is_error();
   const Reply fence = redis.receive_even_a_refusal();
   redis.multi_left_open = !redis.receive_even_a_refusal().is_error();
-  if (!watching || fence.is_error() || !redis.multi_left_open) closed_for_ = commits_after_a_refusal;
-  open_for_ = closed_for_ == 0 && fence[0].text() == token_ ? fence[1].number() + 1 : 0;
+  if (!watching || fence.is_error() || !redis.multi_left_open) commits_until_retry_ = commits_after_a_refusal;
+  open_for_ = commits_until_retry_ == 0 && fence[0].text() == token_ ? fence[1].number() + 1 : 0;
   return reply;
 }
 

@@ -26,7 +26,7 @@ class Shortcut {
   redis::Reply go_round(redis::Connection& redis, const redis::Command& script);
 
  private:
-  // A full Redis refuses a MULTI, and so may an ACL. Trying at every commit would double what is sent.
+  // A full Redis refuses a MULTI's writes, and so may an ACL. Trying at every commit would double what is sent.
   static constexpr std::uint32_t commits_after_a_refusal = 1024;
 
   redis::Reply send_and_reopen(redis::Connection& redis, const redis::Command& last, std::size_t queued_before);
@@ -34,7 +34,7 @@ class Shortcut {
   const Keys& keys_;
   const std::string& token_;
   std::uint64_t open_for_ = 0;
-  std::uint32_t closed_for_ = 0;  // Commits.
+  std::uint32_t commits_until_retry_ = 0;
 };
 
 }  // namespace skald::store

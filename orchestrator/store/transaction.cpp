@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <span>
 
 namespace skald::store {
 namespace {
@@ -10,9 +9,26 @@ namespace {
 using scheduler::Archived;
 using scheduler::Batch;
 
+// Pairs of an id and what the hash of that name is to hold for it.
+struct Journals {
+  std::vector<std::string_view> archive, bulky;
+
+  // Says whether it is bulky.
+  bool add(const Archived& saga) {
+    const bool is_bulky = saga.journal.size() > bulky_bytes;
+    archive.insert(archive.end(), {saga.id, is_bulky ? std::string_view{} : saga.journal});
+    if (is_bulky) bulky.insert(bulky.end(), {saga.id, saga.journal});
+    return is_bulky;
+  }
+};
+
 void add_archived(Transaction& transaction, const Keys& keys, const std::vector<Batch>& batches) {
+  const Position committed = batches.front().log_end - batches.front().log.size();
   const std::string position = std::to_string(batches.back().log_end);
-  std::vector<std::string_view> journals, bulky, reopened;
+  // Should this commit never count, a successor finishes the sagas that the log has, and writes over their journals.
+  // Any other journal would stay behind for ever, on no shelf.
+  Journals in_the_log, others;
+  std::vector<std::string_view> reopened;
   std::map<scheduler::Shelf, std::string> entries;
   for (const Batch& batch : batches) {
     for (const auto& [shelf, sagas] : batch.archived) {
@@ -20,16 +36,16 @@ void add_archived(Transaction& transaction, const Keys& keys, const std::vector<
       if (entry.empty()) ShelfEntry::begin(entry, batches.back().time);
       for (const Archived& saga : sagas) {
         ShelfEntry::add(entry, saga.serial, saga.id);
-        const bool is_bulky = saga.journal.size() > bulky_bytes;
-        journals.insert(journals.end(), {saga.id, is_bulky ? std::string_view{} : saga.journal});
-        if (is_bulky) bulky.insert(bulky.end(), {saga.id, saga.journal});
+        const bool is_bulky = (saga.logged_at.value_or(committed) < committed ? in_the_log : others).add(saga);
         if (saga.again) reopened.insert(reopened.end(), {saga.id, position});
         if (saga.again && !is_bulky) transaction.call("HDEL", keys.bulky, saga.id);
       }
     }
   }
-  transaction.call_with_all("HSET", keys.bulky, bulky);
-  transaction.call_with_all("HSET", keys.archive, journals);
+  transaction.set_ahead(keys.bulky, in_the_log.bulky);
+  transaction.set_ahead(keys.archive, in_the_log.archive);
+  transaction.call_with_all("HSET", keys.bulky, others.bulky);
+  transaction.call_with_all("HSET", keys.archive, others.archive);
   transaction.call_with_all("HSET", keys.reopened, reopened);
   for (const auto& [shelf, entry] : entries) transaction.call("XADD", keys.shelf(shelf), position, "e", entry);
 }
@@ -49,11 +65,11 @@ void add_lock_places(Transaction& transaction, const Keys& keys, const std::vect
 
 }  // namespace
 
-void Transaction::add(std::string_view name, const std::string& key, redis::Command command) {
-  Call& call = calls_.emplace_back(Call{std::move(command)});
-  if (std::ranges::find(keys_, key) != keys_.end()) return;
-  keys_.push_back(key);
-  if (name == "HSET") call.echo.emplace(name, key, call.command.from_end(1), call.command.from_end(0));
+bool Transaction::uses(const std::string& key) const { return std::ranges::find(keys_, key) != keys_.end(); }
+
+void Transaction::add(const std::string& key, redis::Command command) {
+  calls_.push_back({std::move(command)});
+  if (!uses(key)) keys_.push_back(key);
 }
 
 std::size_t Transaction::bytes() const {
@@ -63,20 +79,29 @@ std::size_t Transaction::bytes() const {
 }
 
 void Transaction::call_with_all(std::string_view name, const std::string& key,
-                                const std::vector<std::string_view>& words) {
+                                std::span<const std::string_view> words) {
   constexpr std::size_t most = 4000;  // Even, for pairs. Lua's unpack() fails at 8000.
-  for (std::span rest{words}; !rest.empty();) {
-    const std::size_t count = std::min(rest.size(), most);
+  while (!words.empty()) {
+    const std::size_t count = std::min(words.size(), most);
     redis::Command command{name, key};
-    for (const std::string_view word : rest.first(count)) command.add(word);
-    add(name, key, std::move(command));
-    rest = rest.subspan(count);
+    for (const std::string_view word : words.first(count)) command.add(word);
+    add(key, std::move(command));
+    words = words.subspan(count);
   }
+}
+
+void Transaction::set_ahead(const std::string& key, std::span<const std::string_view> pairs) {
+  const bool first_on_its_key = !uses(key);
+  const std::size_t before = calls_.size();
+  call_with_all("HSET", key, pairs);
+  if (!first_on_its_key) return;
+  for (auto& [command, echo] : std::span{calls_}.subspan(before))
+    echo.emplace("HSET", key, command.from_end(1), command.from_end(0));
 }
 
 void add_batches(Transaction& transaction, const Keys& keys, const std::vector<Batch>& batches) {
   const Batch& last = batches.back();
-  // Redis does not undo a script that fails halfway. In this order, what such a script leaves does no harm.
+  // Redis does not undo a script that fails halfway. In this order, such a script loses no saga.
   transaction.call("HSET", keys.meta, "log_end", last.log_end, "next_serial", last.next_serial);
   std::string log;
   for (const Batch& batch : batches) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -13,26 +14,28 @@ class Transaction {
  public:
   struct Call {
     redis::Command command;
-    // Only of an HSET that is the first call on its key. That may go ahead of the script, since it does no harm alone
-    // or twice. A MULTI goes on after a call that fails, so the script then sets the last field again, and fails
-    // likewise.
+    // Only of a call that may go ahead of the script. A MULTI goes on after a call that fails, so the script then sets
+    // the last field again, and fails likewise.
     std::optional<redis::Command> echo;
   };
 
   template <typename... Words>
   void call(std::string_view name, const std::string& key, const Words&... words) {
-    add(name, key, redis::Command{name, key, words...});
+    add(key, redis::Command{name, key, words...});
   }
 
   // A variadic call, such as HSET with pairs. It is split as needed, and left out if there are no words.
-  void call_with_all(std::string_view name, const std::string& key, const std::vector<std::string_view>& words);
+  void call_with_all(std::string_view name, const std::string& key, std::span<const std::string_view> words);
+  // An HSET that does no harm even if nothing else of the commit is stored. It may go ahead, if it is first on its key.
+  void set_ahead(const std::string& key, std::span<const std::string_view> pairs);
 
   [[nodiscard]] const std::vector<std::string>& keys() const { return keys_; }
   [[nodiscard]] const std::vector<Call>& calls() const { return calls_; }
   [[nodiscard]] std::size_t bytes() const;
 
  private:
-  void add(std::string_view name, const std::string& key, redis::Command command);
+  [[nodiscard]] bool uses(const std::string& key) const;
+  void add(const std::string& key, redis::Command command);
 
   std::vector<std::string> keys_;
   std::vector<Call> calls_;

@@ -9,6 +9,7 @@ namespace {
 
 using Catch::Contains;
 using redis::Command;
+using Words = std::vector<std::string_view>;
 
 struct Owned {
   Owned() {
@@ -21,7 +22,7 @@ struct Owned {
   // Like a real one, it sets fields, and then makes a call that must count once, and only if they are set.
   void commit(store::Transaction transaction = {}) {
     const std::string value = std::to_string(owner.committed());
-    transaction.call("HSET", keys.archive, "first", value, "bulk", value, "last", value);
+    transaction.set_ahead(keys.archive, Words{"first", value, "bulk", value, "last", value});
     transaction.call("XADD", keys.log, "*", "e", value);
     owner.prepare(std::move(transaction), true);
     owner.commit(*connection);
@@ -116,10 +117,36 @@ TEST_CASE_METHOD(Owned, "a commit of which a part fails does not count, until it
   CHECK(field("bulk") == owner.committed() - 1);
 }
 
+TEST_CASE_METHOD(Owned, "a script that fails at once leaves only what a successor writes over") {
+  const std::string journal(GENERATE(1, store::bulky_bytes + 1), 'j');
+  const auto ending = [&](const char* id, bool again, std::optional<scheduler::Position> logged_at) {
+    return scheduler::Archived{0, id, journal, again, logged_at};
+  };
+  std::vector<scheduler::Batch> batches{{.log = "0123456789", .log_end = 110}, {.log = "01234", .log_end = 115}};
+  batches[0].definitions.push_back({"order", 1, "source"});
+  batches[0].lock_places[1] = "place";
+  batches[1].archived[{"order", saga::State::completed}] = {
+      ending("in the log", false, 99), ending("in this commit's log", false, 100), ending("in no log", false, {}),
+      ending("reopened in no log", true, {})};
+  store::Transaction transaction;
+  add_batches(transaction, keys, batches);
+  owner.prepare(std::move(transaction), true);
+
+  server.ask("DEL", keys.archive, keys.log);
+  server.ask("ACL", "SETUSER", "skald", "-time");
+  CHECK_THROWS_AS(owner.commit(*connection), redis::Failure);
+  const bool bulky = journal.size() > store::bulky_bytes;
+  CHECK(server.ask("DBSIZE").number() == (bulky ? 3 : 2));
+  CHECK(server.ask("HEXISTS", keys.meta, "log_end").number() == 0);
+  CHECK(server.ask("HLEN", keys.archive).number() == 1);
+  CHECK(server.ask("HLEN", keys.bulky).number() == (bulky ? 1 : 0));
+  CHECK(server.ask("HGET", bulky ? keys.bulky : keys.archive, "in the log").text() == journal);
+}
+
 TEST_CASE_METHOD(Owned, "calls on one key keep their order") {
   store::Transaction transaction;
   transaction.call("HDEL", keys.archive, "bulk");
-  transaction.call("HSET", keys.bulky, "twice", 1, "twice", 2);
+  transaction.set_ahead(keys.bulky, Words{"twice", "1", "twice", "2"});
   commit(std::move(transaction));
   CHECK(field("bulk") == owner.committed() - 1);
   CHECK(server.ask("HGET", keys.bulky, "twice").number() == 2);
