@@ -1,4 +1,4 @@
-# The front door. Each target installs what it lacks, so it works on a fresh Debian 12.
+# The front door. Each target installs what it lacks, so it works on a fresh Debian 12 with GCC 16, CMake 4.4 and Node 26.
 
 SANITIZE ?=
 BUILD ?= build$(if $(SANITIZE),-$(SANITIZE))
@@ -68,7 +68,8 @@ bench: all
 
 fuzz:
 	@scripts/install-deps build test fuzz
-	@cmake -S . -B build-fuzz -G Ninja -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DSKALD_FUZZ=ON --log-level=WARNING
+	@cmake -S . -B build-fuzz -G Ninja -DCMAKE_C_COMPILER=clang-22 -DCMAKE_CXX_COMPILER=clang++-22 -DSKALD_FUZZ=ON \
+	  -DCMAKE_CXX_FLAGS=--gcc-install-dir=$(dir $(shell g++ -print-libgcc-file-name)) --log-level=WARNING
 	@$(call build,build-fuzz) fuzzers
 	@set -e; for target in frame definition expression; do \
 	  mkdir -p build-fuzz/corpus/$$target; \

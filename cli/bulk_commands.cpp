@@ -209,7 +209,7 @@ class SignalAll final : public Bulk {
   }
 
   Result<> read_payload() override {
-    return data_flag_.read().map([&](Payload data) { data_ = std::move(data); });
+    return data_flag_.read().transform([&](Payload data) { data_ = std::move(data); });
   }
   [[nodiscard]] bool applies_to(const Summary& saga) const override { return going_forward(saga); }
   [[nodiscard]] std::size_t bytes() const override { return data_.bytes().size(); }
@@ -232,7 +232,7 @@ class ResolveAll final : public Bulk {
   }
 
   Result<> read_payload() override {
-    return outcome_flags_.read().map([&](Outcome outcome) { outcome_ = std::move(outcome); });
+    return outcome_flags_.read().transform([&](Outcome outcome) { outcome_ = std::move(outcome); });
   }
   [[nodiscard]] bool applies_to(const Summary& saga) const override {
     return saga.problem && saga.problem->step == step_;

@@ -35,7 +35,7 @@ Flags::Reader redis_url(std::optional<redis::Address>& target) {
   return [&target](const std::string& word) -> Result<> {
     const std::string url = word == "env" ? variable("SKALD_REDIS") : word;
     if (word == "env" && url.empty()) return refuse(Code::bad_request, "SKALD_REDIS is not set");
-    return redis::Address::parse(url).map([&](const redis::Address& address) { target = address; });
+    return redis::Address::parse(url).transform([&](const redis::Address& address) { target = address; });
   };
 }
 
@@ -59,11 +59,11 @@ std::map<std::string, std::string> read_meta(const std::vector<std::string>& pai
 
 Result<Payload> read_json(const std::string& argument, std::string_view flag) {
   const auto as_payload = [](const std::string& msgpack) { return Payload{Data{msgpack}}; };
-  if (!argument.starts_with('@')) return from_json(argument, flag).map(as_payload);
+  if (!argument.starts_with('@')) return from_json(argument, flag).transform(as_payload);
   const std::string file = argument == "@-" ? "/dev/stdin" : argument.substr(1);
   return read_file(file, json_bytes)
       .and_then([&](const std::string& text) { return from_json(text, quote(file)); })
-      .map(as_payload);
+      .transform(as_payload);
 }
 
 Result<Payload> JsonFlag::read() const { return argument_ ? read_json(*argument_, name_) : Result<Payload>{}; }

@@ -123,7 +123,7 @@ class OutcomeFlags {
   }
 
   [[nodiscard]] Result<Outcome> read(const std::string& message = {}) const {
-    return output_.read().map([&](const Payload& output) {
+    return output_.read().transform([&](const Payload& output) {
       return Outcome{*status_, output.data().is_nil() ? "" : std::string{output.bytes()}, message};
     });
   }

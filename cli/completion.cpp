@@ -16,7 +16,7 @@ bool is_flag(const Option& option) { return option.name.starts_with("--"); }
 
 bool takes_a_path(const Option& option) {
   constexpr std::array<std::string_view, 5> words{"FILE", "FOLDER", "PATH", "DIR", "DATABASE"};
-  return std::ranges::count(words, option.value) > 0;
+  return std::ranges::contains(words, option.value);
 }
 
 std::string choices_of(const Option& option) { return fmt::format("{}", fmt::join(option.choices, " ")); }
@@ -25,7 +25,7 @@ std::string choices_of(const Option& option) { return fmt::format("{}", fmt::joi
 std::vector<Option> options_in(const Outline& command, const Outline& program) {
   std::vector<Option> options = command.options;
   std::ranges::copy_if(program.options, std::back_inserter(options), [&](const Option& option) {
-    return std::ranges::count(command.options, option.name, &Option::name) == 0;
+    return !std::ranges::contains(command.options, option.name, &Option::name);
   });
   return options;
 }
@@ -149,7 +149,7 @@ Outline flattened(Outline program) {
     for (const Outline& inner : command.subcommands) {
       first.choices.push_back(inner.name);
       std::ranges::copy_if(inner.options, std::back_inserter(command.options), [&](const Option& option) {
-        return is_flag(option) && std::ranges::count(command.options, option.name, &Option::name) == 0;
+        return is_flag(option) && !std::ranges::contains(command.options, option.name, &Option::name);
       });
     }
     if (!first.choices.empty()) command.options.push_back(std::move(first));

@@ -32,7 +32,7 @@ class DatabaseArgument {
 
   [[nodiscard]] bool is_redis() const {
     const std::string url = text();
-    return url.starts_with("unix://") || (url.starts_with("redis") && url.find("://") != std::string::npos);
+    return url.starts_with("unix://") || (url.starts_with("redis") && url.contains("://"));
   }
 
   [[nodiscard]] std::shared_ptr<Database> open_sql() const {
@@ -76,7 +76,7 @@ class RelayOutbox final : public Subcommand {
     if (!once_) serve_both(sagas, events, stop, connection.all_endpoints());
     const Result<> published = once_ && events ? drain(*events, stop) : Result<>{};
     const Result<> sent = once_ ? drain(sagas, stop) : Result<>{};
-    return (sent ? published : sent).map([&] {
+    return (sent ? published : sent).transform([&] {
       const outbox::Tally one = sagas.tally(), other = events ? events->tally() : outbox::Tally{};
       const outbox::Tally tally{one.delivered + other.delivered, one.deferred + other.deferred,
                                 one.parked + other.parked};
@@ -88,7 +88,7 @@ class RelayOutbox final : public Subcommand {
   static Result<> drain(auto& relay, const StopSignals& stop) {
     Result<bool> busy = true;
     while (busy == true && !wait_readable({stop.descriptor()}, 0ms)) busy = relay.turn();
-    return busy.map([](bool) {});
+    return busy.transform([](bool) {});
   }
 
   // Neither takes the signal, so both see it.
@@ -168,7 +168,7 @@ class PruneBarrier final : public Subcommand {
     const std::string_view except = of_events ? "" : events::key_prefix;
     const Result<Time> horizon =
         of_events ? events::Visitor{bus_}.read(horizon_of_events) : start_of_oldest_unfinished(context.client());
-    return horizon.map([&](Time oldest) {
+    return horizon.transform([&](Time oldest) {
       const Time before = oldest - keep_;
       const std::int64_t pruned = database_.is_redis()
                                       ? RedisBarrier{database_.text(), {.durable = false}}.prune(before, prefix, except)

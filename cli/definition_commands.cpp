@@ -54,7 +54,7 @@ class DrawGraph final : public Subcommand {
   }
 
   Result<> run(Context& context) override {
-    return compile_file(file_).map([&](const auto& compiled) {
+    return compile_file(file_).transform([&](const auto& compiled) {
       const std::string graph = picture_of(*compiled).in(format_);
       context.output.page(graph, fields("saga", compiled->name, "graph", graph));
     });

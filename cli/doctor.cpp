@@ -35,9 +35,9 @@ class Examination {
     if (!stats) return pass_on(stats);
     note_headroom("memory", stats->memory.used, stats->memory.limit, "--max-memory");
     return client.definitions()
-        .map([&](const Definitions& definitions) { note_handlers(*stats, definitions); })
+        .transform([&](const Definitions& definitions) { note_handlers(*stats, definitions); })
         .and_then([&] { return client.troubles(); })
-        .map([&](const Troubles& troubles) { note_troubles(troubles); });
+        .transform([&](const Troubles& troubles) { note_troubles(troubles); });
   }
 
   void report(Context& context) const {

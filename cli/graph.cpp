@@ -125,7 +125,7 @@ class Painter {
 
   // A failure on one branch undoes the others too, however far they have come.
   void draw_rollback() {
-    if (std::ranges::count(picture.edges, "rollback", &Picture::Edge::to) == 0) return;
+    if (!std::ranges::contains(picture.edges, "rollback", &Picture::Edge::to)) return;
     picture.nodes.push_back({"rollback", &start_look, {"undo whatever has run"}});
     std::bitset<limits::steps> undone_later;
     for (std::size_t index = 0; index < steps_.size(); ++index) {
@@ -143,7 +143,7 @@ class Painter {
   }
 
   void draw_if_reached(const std::string& id, const Look& look) {
-    if (std::ranges::count(picture.edges, id, &Picture::Edge::to) > 0) picture.nodes.push_back({id, &look, {id}});
+    if (std::ranges::contains(picture.edges, id, &Picture::Edge::to)) picture.nodes.push_back({id, &look, {id}});
   }
 
   const std::vector<Step>& steps_;

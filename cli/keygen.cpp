@@ -32,7 +32,7 @@ Result<std::string> lead_in(const std::string& path) {
   if (!std::filesystem::exists(path)) return api::AllowList::heading();
   return api::AllowList::read_text(path).and_then([&](const std::string& text) -> Result<std::string> {
     if (text.empty()) return api::AllowList::heading();
-    return api::AllowList::parse(text, path).map([&](const auto&) { return text.ends_with('\n') ? "" : "\n"; });
+    return api::AllowList::parse(text, path).transform([&](const auto&) { return text.ends_with('\n') ? "" : "\n"; });
   });
 }
 

@@ -13,7 +13,7 @@ class Intervention : public Subcommand {
   }
 
   Result<> run(Context& context) final {
-    return intervene(context.client()).map([&](const Summary& summary) { context.output.summary(summary); });
+    return intervene(context.client()).transform([&](const Summary& summary) { context.output.summary(summary); });
   }
 
  protected:
@@ -57,9 +57,8 @@ class Resolve final : public Intervention {
   }
 
   Result<Summary> intervene(Client& client) override {
-    return outcome_.read().and_then([&](const Outcome& outcome) {
-      return client.resolve({id, step_, index_, outcome, reason, phase_});
-    });
+    return outcome_.read().and_then(
+        [&](const Outcome& outcome) { return client.resolve({id, step_, index_, outcome, reason, phase_}); });
   }
 
   std::string step_;
@@ -78,7 +77,7 @@ class SendOutcome final : public Subcommand {
   Result<> run(Context& context) override {
     return outcome_.read(message_)
         .and_then([&](const Outcome& outcome) { return context.client().outcome(token_, outcome); })
-        .map([&] { context.output.say("The outcome is stored.", fields("stored", true)); });
+        .transform([&] { context.output.say("The outcome is stored.", fields("stored", true)); });
   }
 
   std::string token_;

@@ -25,7 +25,7 @@ class Ping final : public Subcommand {
   void declare(Flags& /*flags*/) override {}
 
   Result<> run(Context& context) override {
-    return context.client().ping().map(
+    return context.client().ping().transform(
         [&] { context.output.say("The orchestrator is ready.", fields("ready", true)); });
   }
 };
@@ -45,7 +45,7 @@ class Start final : public Subcommand {
     if (!input) return pass_on(input);
     request_.input = std::move(*input);
     request_.wait = wait_.length();
-    return context.client().start(request_).map([&](const Summary& summary) {
+    return context.client().start(request_).transform([&](const Summary& summary) {
       context.output.summary(summary);
       wait_.conclude(context, summary);
     });
@@ -67,7 +67,7 @@ class ShowStatus final : public Subcommand {
   Result<> run(Context& context) override {
     return context.client()
         .status(id_, {wait_.length(), history_ || !context.output.json()})
-        .map([&](const SagaStatus& status) {
+        .transform([&](const SagaStatus& status) {
           context.output.status(status, history_ ? SIZE_MAX : Output::recent_events);
           wait_.conclude(context, status);
         });
@@ -86,7 +86,7 @@ class List final : public Subcommand {
   }
 
   Result<> run(Context& context) override {
-    return context.client().list(request_).map([&](const SummaryPage& page) { context.output.list(page); });
+    return context.client().list(request_).transform([&](const SummaryPage& page) { context.output.list(page); });
   }
 
   ListRequest request_;

@@ -59,7 +59,7 @@ Result<StartRequest> request_in(const std::string& msgpack) try {
   const Data line{msgpack, "line"};
   for (const auto& [key, value] : line.entries()) {
     const auto name = key.as<std::string_view>();
-    if (std::ranges::count(start_keys, name) > 0) continue;
+    if (std::ranges::contains(start_keys, name)) continue;
     const std::string hint = suggestion(name, start_keys);
     return refuse(Code::bad_request, "unknown key {}{}", quote(name),
                   hint.empty() ? "; the keys are saga, id, input and meta" : hint);

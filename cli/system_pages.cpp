@@ -19,7 +19,7 @@ std::string share_of(std::uint64_t used, std::uint64_t limit) {
 
 std::string rates_of(const Stats& stats, const Stats& earlier) {
   if (stats.epoch != earlier.epoch || stats.at <= earlier.at) return "";
-  const auto rate = [&](std::uint64_t Stats::Saga::*total) {
+  const auto rate = [&](std::uint64_t Stats::Saga::* total) {
     double gain = 0;
     for (const Stats::Saga& saga : stats.sagas) gain += static_cast<double>(saga.*total);
     for (const Stats::Saga& saga : earlier.sagas) gain -= static_cast<double>(saga.*total);
@@ -111,7 +111,7 @@ std::vector<Stats::Worker> workers_in(const Stats& stats) {
     worker.capacity += connection.capacity;
     worker.holding += connection.holding;
     for (const std::string& handler : connection.handlers) {
-      if (std::ranges::count(worker.handlers, handler) == 0) worker.handlers.push_back(handler);
+      if (!std::ranges::contains(worker.handlers, handler)) worker.handlers.push_back(handler);
     }
   }
   return workers;

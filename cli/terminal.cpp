@@ -50,7 +50,7 @@ Tint tint_of(std::string_view word) {
       {Tint::bad, {"stuck", "failed", "error", "late_error", "open", "FAILED", "dead", "stalled"}},
       {Tint::faint, {"waiting", "skipped", "cancelled", "ready", "debug"}}};
   for (const auto& [tint, group] : words) {
-    if (std::ranges::count(group, word) > 0) return tint;
+    if (std::ranges::contains(group, word)) return tint;
   }
   return Tint::plain;
 }

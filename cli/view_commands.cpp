@@ -17,7 +17,7 @@ class Show final : public Subcommand {
   void declare(Flags& /*flags*/) override {}
 
   Result<> run(Context& context) override {
-    return (context.client().*ask)().map([&](const auto& view) { context.output.page(page(view), view.fields); });
+    return (context.client().*ask)().transform([&](const auto& view) { context.output.page(page(view), view.fields); });
   }
 };
 
@@ -37,7 +37,7 @@ class ShowDefinition final : public Subcommand {
   }
 
   Result<> run(Context& context) override {
-    return context.client().definition(saga_, version_).map([&](const View<StoredDefinition>& stored) {
+    return context.client().definition(saga_, version_).transform([&](const View<StoredDefinition>& stored) {
       const bool exact = !Terminal::of(stdout).present;
       context.output.page(exact ? stored.source : printable_lines(stored.source), stored.fields);
     });

@@ -38,7 +38,7 @@ std::string moment(Time time) {
 
 std::string shell_word(std::string_view text) {
   const auto harmless = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || std::string_view{"-_./:@"}.find(static_cast<char>(letter)) != std::string::npos;
+    return std::isalnum(letter) != 0 || std::string_view{"-_./:@"}.contains(static_cast<char>(letter));
   };
   if (!text.empty() && std::ranges::all_of(text, harmless)) return std::string{text};
   std::string word = "'";

@@ -84,14 +84,14 @@ Client& Client::operator=(Client&&) noexcept = default;
 Client::~Client() = default;
 
 Result<Client> Client::connect(const ClientOptions& options) {
-  return Exchange::connect(options).map(
+  return Exchange::connect(options).transform(
       [&](Exchange exchange) { return Client{std::make_unique<Session>(options, std::move(exchange))}; });
 }
 
 bool Client::contacted() const { return session_->exchange.contacted(); }
 
 Result<> Client::ping() {
-  return session_->call({"ping"}).map([](const std::string& /*reply*/) {});
+  return session_->call({"ping"}).transform([](const std::string& /*reply*/) {});
 }
 
 Result<Defined> Client::define(std::string_view source) {
@@ -195,7 +195,7 @@ Result<> Client::outcome(std::string_view token, const Outcome& outcome) {
     write_note(message, "message", outcome.message);
   };
   return session_->call({.op = "outcome", .fields = fields, .resend = Resend::until_taken})
-      .map([](const std::string& /*reply*/) {});
+      .transform([](const std::string& /*reply*/) {});
 }
 
 Result<View<Troubles>> Client::troubles() { return session_->view<Troubles>({"troubles"}); }

@@ -56,7 +56,8 @@ Exchange::Exchange(Failover failover, ClientOptions options)
     : failover_{std::move(failover)}, options_{std::move(options)} {}
 
 Result<Exchange> Exchange::connect(const ClientOptions& options) {
-  return Failover::connect(options).map([&](Failover failover) { return Exchange{std::move(failover), options}; });
+  return Failover::connect(options).transform(
+      [&](Failover failover) { return Exchange{std::move(failover), options}; });
 }
 
 Ref Exchange::post(const Request& request) {
@@ -155,7 +156,7 @@ void Exchange::take(Value message) {
     request.refusal = std::move(error);
     if (request.send_again) request.send_again = now_ + pause_after_refusal;
   } else {
-    finish(found, tl::unexpected{std::move(error)});
+    finish(found, std::unexpected{std::move(error)});
   }
 }
 
@@ -165,7 +166,7 @@ void Exchange::review() {
   for (auto each = open_.begin(); each != open_.end();) {
     Open& request = each->second;
     if (now_ - request.posted >= (contacted_ ? request.wait + options_.outage : options_.first_contact)) {
-      each = finish(each, tl::unexpected{give_up(request)});
+      each = finish(each, std::unexpected{give_up(request)});
       continue;
     }
     if (request.send_again && now_ >= *request.send_again) {

@@ -27,7 +27,7 @@ class ReplyFields {
     MapWriter kept{bytes};
     for (const auto& [name, value] : fields_) {
       const bool envelope = name == "ok" || name == "ref" || name == "op" || name == "existing";
-      if (!envelope && std::ranges::count(left_out, name) == 0) kept.field(name, Value::trusted(value.bytes()));
+      if (!envelope && !std::ranges::contains(left_out, name)) kept.field(name, Value::trusted(value.bytes()));
     }
     if (existing) kept.field("existing", true);
     return Data{bytes};

@@ -37,7 +37,7 @@ struct Subscription::Stream {
     const auto answer = exchange.next(std::min(patience, renewal.left()));
     if (!answer) return {};
     return answer->message.and_then(reading([this](const Data& message) { return news_in(message); }))
-        .map([this](std::optional<Summary> news) { unread = std::move(news); });
+        .transform([this](std::optional<Summary> news) { unread = std::move(news); });
   }
 
   std::optional<Summary> news_in(const Data& message) {

@@ -5,14 +5,14 @@ set_target_properties(skald_common PROPERTIES UNITY_BUILD OFF) # So that a plugi
 target_include_directories(skald_common PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_definitions(skald_common PUBLIC SKALD_VERSION="${PROJECT_VERSION}" PRIVATE MSGPACK_NO_BOOST)
 target_link_libraries(skald_common
-  PUBLIC fmt::fmt tl::expected Threads::Threads
+  PUBLIC fmt::fmt Threads::Threads
   PRIVATE msgpackc-cxx spdlog::spdlog PkgConfig::zmq PkgConfig::sodium)
 skald_hot(skald_common)
 
 # Typed data and outcomes, which plugins and clients share.
 add_library(skald_data STATIC data.cpp)
 target_include_directories(skald_data PUBLIC include)
-target_compile_features(skald_data PUBLIC cxx_std_20)
+target_compile_features(skald_data PUBLIC cxx_std_23)
 target_link_libraries(skald_data PRIVATE skald_common)
 
 find_package(CLI11 REQUIRED)

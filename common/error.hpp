@@ -2,12 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <expected>
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include <fmt/core.h>
-#include <tl/expected.hpp>
 
 namespace skald {
 
@@ -34,17 +34,17 @@ struct Error {
 };
 
 template <typename T = void>
-using Result = tl::expected<T, Error>;
+using Result = std::expected<T, Error>;
 
 template <typename... Args>
-tl::unexpected<Error> refuse(Code code, fmt::format_string<Args...> format, Args&&... args) {
-  return tl::unexpected{Error{code, fmt::format(format, std::forward<Args>(args)...)}};
+std::unexpected<Error> refuse(Code code, fmt::format_string<Args...> format, Args&&... args) {
+  return std::unexpected{Error{code, fmt::format(format, std::forward<Args>(args)...)}};
 }
 
 // Hands a failed result's error on to the caller.
 template <typename T>
-tl::unexpected<Error> pass_on(const Result<T>& failed) {
-  return tl::unexpected{failed.error()};
+std::unexpected<Error> pass_on(const Result<T>& failed) {
+  return std::unexpected{failed.error()};
 }
 
 }  // namespace skald

@@ -28,9 +28,7 @@ struct Flag {
 };
 
 // A word that strayed from a URL such as redis://user:password@host must not reach an error message.
-bool may_hold_password(std::string_view word) {
-  return word.find('@') != std::string_view::npos || word.find("://") != std::string_view::npos;
-}
+bool may_hold_password(std::string_view word) { return word.contains('@') || word.contains("://"); }
 
 std::string discreetly(std::string_view word) { return may_hold_password(word) ? "(a URL, not shown)" : quote(word); }
 
@@ -54,8 +52,7 @@ Result<> apply(Flag& flag, const Setting& setting) {
   for (const std::string& value : setting.values) {
     if (const auto read = flag.read(value); !read) {
       const std::string& why = read.error().message;
-      const bool repeats_it =
-          why.find(value) != std::string::npos || why.find('\'' + value.substr(0, 1)) != std::string::npos;
+      const bool repeats_it = why.contains(value) || why.contains('\'' + value.substr(0, 1));
       return refuse(Code::bad_request, "{}: {}", setting.origin,
                     may_hold_password(value) && repeats_it ? "this value (a URL, not shown) is not valid" : why);
     }
@@ -66,7 +63,7 @@ Result<> apply(Flag& flag, const Setting& setting) {
 Result<std::size_t> parse_bytes(const std::string& text) {
   std::string count = text;
   try {
-    if (CLI::AsSizeValue{false}(count).empty() && text.find('-') == std::string::npos) return std::stoull(count);
+    if (CLI::AsSizeValue{false}(count).empty() && !text.contains('-')) return std::stoull(count);
   } catch (const std::exception&) {  // Refused below, in our own words.
   }
   return refuse(Code::bad_request, "{} is not a size: write a whole number and a unit, as in 512MB", quote(text));
@@ -124,14 +121,14 @@ struct Flags::Parser {
 
   [[nodiscard]] Result<Settings> read_config() const {
     if (config.empty()) return {};
-    if (config.find("://") != std::string::npos) return refuse(Code::bad_request, "--config takes a file, not a URL");
+    if (config.contains("://")) return refuse(Code::bad_request, "--config takes a file, not a URL");
     auto settings = read_settings(config, section);
     if (!settings) return settings;
     std::vector<std::string> known;
     for (const Flag& flag : flags) known.push_back(flag.name);
     std::erase(known, "config");
     for (auto& [name, setting] : *settings) {
-      if (std::ranges::count(known, name) == 0) {
+      if (!std::ranges::contains(known, name)) {
         const std::string hint = nearest(name, known);
         return refuse(Code::bad_request, "{}: unknown key {}{}", setting.origin, discreetly(name),
                       hint.empty() ? "; another program's keys go under orchestrator:, worker: or cli:" : hint);
@@ -198,21 +195,21 @@ void Flags::texts(std::string_view usage, std::vector<std::string>& target, std:
 void Flags::boolean(std::string_view usage, bool& target, std::string_view help) {
   static constexpr std::array<std::string_view, 8> words{"false", "true", "no", "yes", "off", "on", "0", "1"};
   const auto read = [&target](const std::string& value) {
-    return index_in(CLI::detail::to_lower(value), words).map([&](std::size_t index) { target = index % 2 == 1; });
+    return index_in(CLI::detail::to_lower(value), words).transform([&](std::size_t index) { target = index % 2 == 1; });
   };
   custom(usage, read, help);
 }
 
 void Flags::duration(std::string_view usage, Duration& target, std::string_view help) {
   const auto read = [&target](const std::string& value) {
-    return parse_duration(value).map([&](Duration parsed) { target = parsed; });
+    return parse_duration(value).transform([&](Duration parsed) { target = parsed; });
   };
   custom(usage, read, help, target == Duration{} ? "" : format_duration(target));
 }
 
 void Flags::bytes(std::string_view usage, std::size_t& target, std::string_view help) {
   const auto read = [&target](const std::string& value) {
-    return parse_bytes(value).map([&](std::size_t parsed) { target = parsed; });
+    return parse_bytes(value).transform([&](std::size_t parsed) { target = parsed; });
   };
   const bool whole = target % limits::mib == 0;
   custom(usage, read, help,

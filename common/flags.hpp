@@ -76,7 +76,7 @@ class Flags {
   template <typename Target, typename Enum, std::size_t count>
   void choice(std::string_view usage, Target& target, const Names<Enum, count>& choices, std::string_view help) {
     const auto store = [&target](std::size_t index) { target = static_cast<Enum>(index); };
-    const auto read = [=](const std::string& value) { return index_in(value, choices.words).map(store); };
+    const auto read = [=](const std::string& value) { return index_in(value, choices.words).transform(store); };
     const std::optional<Enum> initial = target;
     custom(usage, read, fmt::format("{}: {}", help, listed(choices.words)), initial ? choices.of(*initial) : "");
     offer(choices.words);
@@ -109,7 +109,7 @@ class Flags {
   template <typename Number>
   static Reader number_reader(auto& target, std::uint64_t least, std::uint64_t most) {
     const auto store = [&target](std::uint64_t number) { target = static_cast<Number>(number); };
-    return [=](const std::string& value) { return parse_whole_number(value, least, most).map(store); };
+    return [=](const std::string& value) { return parse_whole_number(value, least, most).transform(store); };
   }
   static Result<std::size_t> index_in(std::string_view word, std::span<const std::string_view> words);
   static std::string listed(std::span<const std::string_view> words);

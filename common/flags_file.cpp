@@ -66,7 +66,7 @@ class Document {
       const yaml_node_t& key = node(pair.key);
       std::string name = text_of(key);
       std::ranges::replace(name, '_', '-');
-      if (section.empty() || std::ranges::count(sections, name) == 0) {
+      if (section.empty() || !std::ranges::contains(sections, name)) {
         Setting setting{fmt::format("{}:{}", printable(path_), key.start_mark.line + 1), values_of(node(pair.value))};
         expect(settings.emplace(name, std::move(setting)).second, key, "this key is repeated");
       } else if (name == section) {

@@ -181,7 +181,7 @@ class Packer {
   Packer(std::string_view what, std::size_t most_bytes) : what_{what}, most_bytes_{most_bytes} {}
 
   Result<std::string> finish() {
-    if (error_) return tl::unexpected{*error_};
+    if (error_) return std::unexpected{*error_};
     return std::move(open_.front().bytes);
   }
 
@@ -261,7 +261,7 @@ Result<std::string> packed(std::string_view text, std::string_view what, std::si
     return refuse(Code::too_large, "{} is too large; the limit is {} MiB of JSON", what, json_bytes / limits::mib);
   }
   // nlohmann would take a NUL for the end of the text.
-  if (!is_utf8(text) || text.find('\0') != std::string_view::npos) {
+  if (!is_utf8(text) || text.contains('\0')) {
     return refuse(Code::bad_request, "{} is not UTF-8 text", what);
   }
   Packer packer{what, most_bytes};
@@ -281,7 +281,7 @@ Result<std::string> to_json(Value value) {
 Result<std::string> from_json(std::string_view text, std::string_view what) {
   Result<std::string> bytes = packed(text, what, limits::payload_bytes);
   if (!bytes) return bytes;
-  return check_payload(Value::trusted(*bytes), what).map([&] { return std::move(*bytes); });
+  return check_payload(Value::trusted(*bytes), what).transform([&] { return std::move(*bytes); });
 }
 
 Result<std::string> requests_from_json(std::string_view text, std::string_view what) {

@@ -74,7 +74,7 @@ Result<KeyPair> read_key_file(const std::string& path) {
   if (public_key_of(pair.secret_key) != pair.public_key) {
     return refuse(Code::bad_request, "the two keys in {} are not a pair", quote(path));
   }
-  return check_private(path).map([&] { return pair; });
+  return check_private(path).transform([&] { return pair; });
 }
 
 }  // namespace
@@ -105,7 +105,7 @@ Result<std::optional<Credentials>> read_credentials(const std::string& key_path,
     return refuse(Code::bad_request, "--key and --orchestrator-key go together, and only one is given");
   }
   return read_key_pair(key_path).and_then([&](const KeyPair& own) {
-    return read_key_file(orchestrator_key_path).map([&](const KeyPair& theirs) {
+    return read_key_file(orchestrator_key_path).transform([&](const KeyPair& theirs) {
       return std::optional{Credentials{own, theirs.public_key}};
     });
   });
@@ -141,7 +141,7 @@ Result<std::vector<KeyLine>> parse_key_lines(std::string_view text, std::string_
     }
     lines.push_back({std::move(place), {words.begin(), words.end() - 1}, words.back()});
   }
-  return headed.map([&] { return std::move(lines); });
+  return headed.transform([&] { return std::move(lines); });
 }
 
 }  // namespace skald

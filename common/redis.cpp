@@ -4,6 +4,7 @@
 #include <condition_variable>
 #include <csignal>
 #include <numeric>
+#include <utility>
 
 #include <fcntl.h>
 #include <hiredis.h>
@@ -27,9 +28,9 @@ Failure failure_from(std::string_view refusal) {
   // Redis may go on to repeat the command's arguments, which can be payloads or a password.
   const std::string message{refusal.substr(0, refusal.find(", with args"))};
   const auto is_one_of = [&](std::initializer_list<std::string_view> codes) {
-    return std::ranges::count(codes, refusal.substr(0, refusal.find(' '))) > 0;
+    return std::ranges::contains(codes, refusal.substr(0, refusal.find(' ')));
   };
-  if (is_one_of({"ASK", "TRYAGAIN"}) || message.find("non local key") != std::string::npos) {
+  if (is_one_of({"ASK", "TRYAGAIN"}) || message.contains("non local key")) {
     return Failure::redirection("a slot is in migration; if that was broken off, run redis-cli --cluster fix");
   }
   if (is_one_of({"MOVED", "UNBLOCKED"})) return Failure::redirection(message);
@@ -61,7 +62,7 @@ void rest(Duration length, const std::stop_token& stop) {
 
 void Command::extend(const Command& more) {
   bytes_ += more.bytes_;
-  sizes_.insert(sizes_.end(), more.sizes_.begin(), more.sizes_.end());
+  sizes_.append_range(more.sizes_);
 }
 
 std::string_view Command::from_end(std::size_t words_after) const {

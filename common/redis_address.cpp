@@ -17,7 +17,7 @@ constexpr auto written_forms = names<Form>("redis://[user:password@]host:port[/d
                                            "redis+sentinel://[user:password@]host:port,host:port/name[/db]",
                                            "redis+cluster://[user:password@]host:port,host:port");
 
-tl::unexpected<Error> malformed(Form form, std::string_view why) {
+std::unexpected<Error> malformed(Form form, std::string_view why) {
   return refuse(Code::bad_request, "{}; write {}", why, written_forms.of(form));
 }
 
@@ -125,7 +125,7 @@ Result<> read_place(Parts& parts, const std::vector<Node>& nodes, Form form, Add
 
 Result<> read_tls(Parts& parts, Address& address) {
   return Tls::make({parts.take("ssl_ca_certs"), parts.take("ssl_certfile"), parts.take("ssl_keyfile")})
-      .map([&](std::shared_ptr<const Tls> tls) { address.tls = std::move(tls); });
+      .transform([&](std::shared_ptr<const Tls> tls) { address.tls = std::move(tls); });
 }
 
 }  // namespace
@@ -135,9 +135,7 @@ Node Node::from(std::string_view text) {
   return {std::string{text.substr(0, colon)}, static_cast<int>(number_in(text.substr(colon + 1)))};
 }
 
-std::string Node::shown() const {
-  return fmt::format("{}:{}", host.find(':') == std::string::npos ? host : '[' + host + ']', port);
-}
+std::string Node::shown() const { return fmt::format("{}:{}", host.contains(':') ? '[' + host + ']' : host, port); }
 
 Result<Address> Address::parse(const std::string& url) {
   static const std::map<std::string, Form> schemes{{"redis", Form::server},
@@ -154,7 +152,7 @@ Result<Address> Address::parse(const std::string& url) {
   const Form form = scheme->second;
   std::vector<Node> nodes;
   Result<Parts> parts = parts_of(url, form, nodes);
-  if (!parts) return tl::unexpected{parts.error()};
+  if (!parts) return std::unexpected{parts.error()};
   Address address;
   return read_credentials(parts->credentials, form, address)
       .and_then([&] { return url.starts_with("rediss") ? read_tls(*parts, address) : Result<>{}; })

@@ -12,7 +12,7 @@ class Member {
     if (words_.size() < first_slot) throw Failure{"it describes its Cluster in an unexpected way", false};
   }
 
-  [[nodiscard]] bool is(std::string_view flag) const { return std::ranges::count(split(words_[2], ','), flag) > 0; }
+  [[nodiscard]] bool is(std::string_view flag) const { return std::ranges::contains(split(words_[2], ','), flag); }
   [[nodiscard]] bool follows(const Member& other) const { return words_[3] == other.words_[0]; }
   [[nodiscard]] Node by_number() const { return Node::from(words_[1].substr(0, words_[1].find('@'))); }
 
@@ -62,7 +62,7 @@ Report ask_cluster_node(Connection& node) {
     node.queue(command);
   }
   // So says a node that is cut off from the majority too, and its view is not to be trusted.
-  if (node.receive().text().find("cluster_state:ok") == std::string_view::npos) {
+  if (!node.receive().text().contains("cluster_state:ok")) {
     throw Failure{"the Cluster is down", true};
   }
   const Reply lines = node.receive();

@@ -35,7 +35,7 @@ void Directory::keep_asking(const std::stop_token& stop, std::size_t index) {
       if (!connection) connection.emplace(access_.of(asked), stop);
       Report report = is_cluster() ? ask_cluster_node(*connection) : ask_sentinel(*connection, name_);
       candidates = given;
-      candidates.insert(candidates.end(), report.informants.begin(), report.informants.end());
+      candidates.append_range(report.informants);
       note(index, {.report = std::move(report)});
     } catch (const Failure& failure) {
       connection.reset();

@@ -39,7 +39,7 @@ Report ask_sentinel(Connection& sentinel, const std::string& name) {
        .slots = {{0, slot_count - 1}},
        .replicas = replicas.size(),
        .freshest_succeeds = priorities.size() <= 1,
-       .failing_over = field_of(primary, "flags").find("failover_in_progress") != std::string_view::npos,
+       .failing_over = field_of(primary, "flags").contains("failover_in_progress"),
        .with_majority = report.asked - std::max(silence_of(primary), silence_of_majority(silences))});
   // Until every replica has been told, a failover's leader still describes the old primary, under the new epoch.
   if (Shard& shard = report.shards.front(); shard.failing_over) {

@@ -63,7 +63,7 @@ class OpenSsl final : public Tls {
 
 Result<std::shared_ptr<const Tls>> Tls::make(const Files& files) {
   const auto tls = std::make_shared<OpenSsl>();
-  return tls->load(files).map([&]() -> std::shared_ptr<const Tls> { return tls; });
+  return tls->load(files).transform([&]() -> std::shared_ptr<const Tls> { return tls; });
 }
 
 }  // namespace skald::redis

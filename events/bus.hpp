@@ -93,7 +93,7 @@ class Visitor {
   std::invoke_result_t<Work, Session> visit(const Work& work, bool writing) try {
     return work(session(writing));
   } catch (const std::runtime_error& failure) {
-    return tl::unexpected{hang_up(failure)};
+    return std::unexpected{hang_up(failure)};
   }
   Session session(bool writing);
   Error hang_up(const std::runtime_error& failure);

@@ -15,7 +15,7 @@ inline Result<Bus> bus_from(const std::string& url, const std::string& name_spac
   if (!mode) {
     return refuse(Code::bad_request, "{}durability: {} is not fsync, replicated or relaxed", prefix, quote(durability));
   }
-  return check_name(name_space, fmt::format("{}namespace:", prefix)).map([&] {
+  return check_name(name_space, fmt::format("{}namespace:", prefix)).transform([&] {
     return Bus{*address, *mode, name_space};
   });
 }

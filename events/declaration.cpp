@@ -37,15 +37,13 @@ Result<> check_watch(const Watch& watch, const Declaration& declaration) {
   if (std::ranges::count(declaration.watches, watch.first, &Watch::first) > 1) {
     return refuse(Code::bad_request, "it watches {} twice", quote(watch.first));
   }
-  if (watch.final.empty() || std::ranges::count(watch.final, watch.first) > 0) {
+  if (watch.final.empty() || std::ranges::contains(watch.final, watch.first)) {
     return refuse(Code::bad_request, "the flow that begins with {} needs final events, and of other types",
                   quote(watch.first));
   }
   return check_name(watch.first, "the event type")
       .and_then([&] { return check_types(watch.final); })
-      .and_then([&] {
-        return check_types({&watch.timeout, watch.timeout.empty() ? 0U : 1U});
-      })
+      .and_then([&] { return check_types({&watch.timeout, watch.timeout.empty() ? 0U : 1U}); })
       .and_then([&] { return check_duration(watch.limit_ms, "limit", watch.first); });
 }
 

@@ -51,7 +51,7 @@ class Submission {
                       .source = text(Field::source),
                       .meta = Value::trusted(*meta),
                       .data = Value::trusted(*data)};
-    return check(event).map([&] { transaction.append({.event = event}); });
+    return check(event).transform([&] { transaction.append({.event = event}); });
   }
 
  private:

@@ -30,7 +30,7 @@ class Weaver {
     std::map<std::pair<std::string, std::string>, std::set<std::string>> emitted;  // By subscriber and type.
     for (const Version& version : registry.versions) {
       const std::string& subscriber = version.declaration.subscriber;
-      if (std::ranges::count(links, subscriber, &SagaLink::subscriber) > 0) continue;
+      if (std::ranges::contains(links, subscriber, &SagaLink::subscriber)) continue;
       for (const Subscription& wanted : version.declaration.subscriptions) {
         emitted[{subscriber, wanted.type}].insert(wanted.emits.begin(), wanted.emits.end());
       }

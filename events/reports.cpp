@@ -81,7 +81,7 @@ std::string map_of(const Write& write) {
 bool takes_part(const Trace& trace, const std::string& subscriber) {
   return std::ranges::any_of(trace.events, [&](const Traced& traced) {
     return traced.event->source == subscriber ||
-           std::ranges::count(traced.handlings, subscriber, &Handling::subscriber) > 0;
+           std::ranges::contains(traced.handlings, subscriber, &Handling::subscriber);
   });
 }
 
@@ -90,7 +90,7 @@ bool is_entry_id(std::string_view text) { return EntryId::parse(text).text() == 
 }  // namespace
 
 Result<Story> Story::read(const Session& session, std::string_view flow) {
-  return events::trace(session, flow).map([&](Trace&& found) {
+  return events::trace(session, flow).transform([&](Trace&& found) {
     Story story{std::string{flow}, std::move(found)};
     for (const SagaLink& link : saga_links(session)) {
       if (takes_part(story.trace, link.subscriber())) story.sagas.push_back({link.saga, link.id_in(flow)});

@@ -107,8 +107,9 @@ void scan(const Session& session, const std::string& stream, EntryId first, std:
   const std::string end = last ? last->text() : "+";
   for (Appetite appetite{1};;) {
     const bool scripted = appetite.by_script();
+    const Range range{stream, first};
     const redis::Reply reply = scripted
-                                   ? session.redis.ask(scripted_read({{stream, first}}, end))
+                                   ? session.redis.ask(scripted_read(std::vector(1, range), end))
                                    : session.ask("XRANGE", stream, first.text(), end, "COUNT", appetite.entries(1));
     if (reply.size() == 0) return;
     const redis::Element entries = scripted ? reply[0][1] : redis::Element{reply};

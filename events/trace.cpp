@@ -100,7 +100,7 @@ class Tracer {
       std::optional<Time> deadline;
       for (Traced& traced : trace_.events) {
         if (traced.event->type == first && !deadline) deadline = traced.at + Duration{watch->limit_ms};
-        if (std::ranges::count(watch->final, traced.event->type) == 0) continue;
+        if (!std::ranges::contains(watch->final, traced.event->type)) continue;
         traced.final = true;
         deadline.reset();
         if (trace_.state == unwatched) trace_.state = ended;

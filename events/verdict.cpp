@@ -14,7 +14,7 @@ namespace {
 
 Result<> check_emitted(const Subscription& subscription, std::optional<std::string_view> type, Value data) {
   if (!type) return refuse(Code::bad_request, "a subscriber's output must be a list of {{type, data}}, or nil");
-  if (std::ranges::find(subscription.emits, *type) == subscription.emits.end()) {
+  if (!std::ranges::contains(subscription.emits, *type)) {
     return refuse(Code::bad_request, "the handler emits {}, which its subscription does not declare", quote(*type));
   }
   return check_payload(data, "the event's data");

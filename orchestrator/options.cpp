@@ -41,7 +41,7 @@ Result<Quota> quota_in(std::string_view text, std::uint32_t least) {
   const bool bare_unit = length.find_first_of("0123456789") == std::string_view::npos;
   const Result<Duration> period = parse_duration(fmt::format("{}{}", bare_unit ? "1" : "", length));
   if (period && *period == Duration{}) return refuse(Code::bad_request, "the duration in {} is zero", quote(text));
-  return period.map([&](Duration valid) { return Quota{*count, valid}; });
+  return period.transform([&](Duration valid) { return Quota{*count, valid}; });
 }
 
 // What needs more than one flag's parser, or the file system, to become Options.
@@ -53,7 +53,7 @@ struct Words {
 
 template <typename Setting>
 Result<> read_policies(scheduler::Policies& policies, std::string_view flag, const std::vector<std::string>& pairs,
-                       std::optional<Setting> Policy::*setting, auto read) {
+                       std::optional<Setting> Policy::* setting, auto read) {
   for (const std::string& pair : pairs) {
     const std::size_t equals = pair.rfind('=');
     if (equals == 0 || equals == std::string::npos) {
@@ -78,10 +78,10 @@ Result<> read_policies(scheduler::Policies& policies, const Words& words) {
 void declare(Flags& flags, Options& options, Words& words) {
   store::Settings& store = options.store;
   const auto read_redis = [&store](const std::string& url) {
-    return redis::Address::parse(url).map([&](const redis::Address& address) { store.address = address; });
+    return redis::Address::parse(url).transform([&](const redis::Address& address) { store.address = address; });
   };
   const auto read_advertised = [&options](const std::string& endpoint) {
-    return api::checked_destination(endpoint).map([&] { options.advertise = endpoint; });
+    return api::checked_destination(endpoint).transform([&] { options.advertise = endpoint; });
   };
   options.router.declare(flags);
   flags.custom("--advertise ENDPOINT", read_advertised,

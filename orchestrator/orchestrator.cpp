@@ -119,7 +119,7 @@ void Orchestrator::report_health(scheduler::Caller& caller) const {
   const store::Settings& store = options_.store;
   const scheduler::Partition partitions = options_.scheduler.partitioning.count;
   const auto others_serve_the_rest = [&] {
-    return roster_->in_touch_for() > 0s && std::ranges::count(owners_in(roll_, partitions), nullptr) == 0;
+    return roster_->in_touch_for() > 0s && !std::ranges::contains(owners_in(roll_, partitions), nullptr);
   };
   const bool serving = started_ && !stopping_ && !tenures_->any_lapsed() &&
                        (tenures_->self().owned.size() == partitions || others_serve_the_rest());
@@ -179,7 +179,7 @@ void Orchestrator::on(fleet::Roll& roll) {
   roll_ = std::move(roll);
   std::vector<std::string> endpoints;
   for (const fleet::Member& member : roll_) {
-    if (!member.leaving && std::ranges::count(endpoints, member.endpoint) == 0) endpoints.push_back(member.endpoint);
+    if (!member.leaving && !std::ranges::contains(endpoints, member.endpoint)) endpoints.push_back(member.endpoint);
   }
   host_->set_orchestrators(std::move(endpoints));
   forwarder_->follow(roll_);

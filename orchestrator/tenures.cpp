@@ -51,8 +51,7 @@ void Tenures::leave() {
 
 void Tenures::reassign() {
   // We know better than the roll what we have.
-  std::ranges::replace_if(
-      roll_, [&](const fleet::Member& member) { return member.id == self_.id; }, self_);
+  std::ranges::replace_if(roll_, [&](const fleet::Member& member) { return member.id == self_.id; }, self_);
   const auto count = static_cast<Partition>(charter_.partitions);
   const std::vector<const fleet::Member*> owners = owners_in(roll_, count);
   const std::vector<const fleet::Member*> assigned = assignment_for(roll_, count);

@@ -39,6 +39,7 @@ targets_in(${PROJECT_SOURCE_DIR} EXECUTABLE programs)
 list(FILTER programs INCLUDE REGEX "^skald")
 install(TARGETS ${programs} DESTINATION bin)
 foreach(program ${programs})
+  target_link_options(${program} PRIVATE "LINKER:-rpath,$ORIGIN/../lib/skald/runtime") # See debian/build.
   install_output(share/man/man1/${program}.1 COMMAND ${program} --manual DEPENDS ${program})
 endforeach()
 

@@ -1,7 +1,7 @@
 # What skald/plugin.hpp needs.
 add_library(skald_plugin STATIC plugin/plugin.cpp)
 target_include_directories(skald_plugin PUBLIC include)
-target_compile_features(skald_plugin PUBLIC cxx_std_20)
+target_compile_features(skald_plugin PUBLIC cxx_std_23)
 target_link_libraries(skald_plugin PUBLIC skald_data PRIVATE skald_common)
 
 include(plugin/plugin.cmake)

@@ -23,7 +23,7 @@ class Whereabouts {
  public:
   void declare(Flags& flags, std::string_view namespace_help) {
     const auto read_name = [this](const std::string& name) {
-      return events::check_name(name, "the name").map([&] { name_space_ = name; });
+      return events::check_name(name, "the name").transform([&] { name_space_ = name; });
     };
     flags.custom("--redis URL", redis_url(address_), "The namespace's Redis; env stands for $SKALD_REDIS");
     flags.custom("--data DIR", filled(folder_), "Or the folder of a private Redis, running or not");

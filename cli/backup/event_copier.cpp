@@ -1,5 +1,7 @@
 #include "cli/backup/event_copier.hpp"
 
+#include <utility>
+
 namespace skald::backup {
 
 using events::EntryId;

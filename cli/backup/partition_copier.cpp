@@ -72,7 +72,7 @@ void PartitionCopier::copy_shelved(const std::string& shelf, redis::Element entr
   std::vector<ShelfEntry::Row> rows;
   for (std::size_t index = 0; index < entries.size(); ++index) {
     const ShelfEntry& entry = shelved.emplace_back(store::StreamEntry{entries[index]});
-    rows.insert(rows.end(), entry.rows.begin(), entry.rows.end());
+    rows.append_range(entry.rows);
   }
   std::set<store::Serial> kept;
   constexpr std::size_t slice = 512;

@@ -15,7 +15,7 @@ namespace {
 constexpr std::array<std::string_view, 2> held_back{"inbox", "declarations"};
 
 std::string name_meanwhile(std::string_view key) {
-  return std::string{key} + (std::ranges::count(held_back, key) > 0 ? "-restored" : "");
+  return std::string{key} + (std::ranges::contains(held_back, key) ? "-restored" : "");
 }
 
 }  // namespace

@@ -30,7 +30,7 @@ class Choreography {
                           .and_then([&] { return await_subscribers(); })
                           .and_then([&] { return tell(); });
     shop_.stop();
-    return played.map([&] { record_sagas(shop_.folder(), ended_); });
+    return played.transform([&] { record_sagas(shop_.folder(), ended_); });
   }
 
  private:
@@ -57,7 +57,7 @@ class Choreography {
     const events::Event event{
         .type = type, .flow = flow, .id = "1", .source = "demo", .data = Value::trusted(data.bytes())};
     return persist("Redis", [&](const Session& session) {
-      return events::publish(session, {&event, 1}).map([] { return true; });
+      return events::publish(session, {&event, 1}).transform([] { return true; });
     });
   }
 
@@ -152,7 +152,7 @@ class Choreography {
         return refuse(Code::conflict, "an event became a dead letter: {}", dead.letters.front().error);
       }
       if (story_.empty()) return true;
-      return events::trace(session, story_).map([&](const events::Trace& trace) {
+      return events::trace(session, story_).transform([&](const events::Trace& trace) {
         fmt::print("\nThe trace of {}, which was compensated:\n{}\n", story_, timeline(trace, false, "  "));
         return true;
       });

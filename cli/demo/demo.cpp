@@ -22,7 +22,7 @@ class Run {
 
   Result<> play() {
     fmt::print("Starting an orchestrator, its private Redis and two workers.\n");
-    return shop_.open().and_then([&] { return place_orders(); }).and_then([&] { return tell(); }).map([&] {
+    return shop_.open().and_then([&] { return place_orders(); }).and_then([&] { return tell(); }).transform([&] {
       shop_.stop();
       record_sagas(shop_.folder(), ended_);
     });
@@ -63,7 +63,7 @@ class Run {
       auto status = client_.status(order.id, {.history = true});
       if (!status) return refuse(Code::conflict, "{}: {}", order.id, status.error().message);
       if (order.cause) ++mishaps["rolled back: " + order.cause->message];
-      if (std::ranges::count(status->history, std::optional<std::string>{"timeout"}, &HistoryEvent::code) > 0) {
+      if (std::ranges::contains(status->history, std::optional<std::string>{"timeout"}, &HistoryEvent::code)) {
         ++mishaps["had a step time out, and went on"];
       }
       if (!story && order.cause && order.cause->step == "pay") story = std::move(*status);

@@ -67,14 +67,14 @@ T or_wrong_usage(Result<T> result, std::string_view prefix = {}) {
 // Reads a flag's NAME=JSON pairs. Each name must be the `field` of some step.
 std::map<std::string, Payload> read_pairs(const std::string& flag, const std::vector<std::string>& pairs,
                                           const definition::Definition& definition,
-                                          std::string definition::Step::*field) {
+                                          std::string definition::Step::* field) {
   std::vector<std::string_view> known;
   for (const definition::Step& step : definition.steps) known.emplace_back(step.*field);
   std::map<std::string, Payload> read;
   for (const std::string& pair : pairs) {
     const std::size_t equals = pair.find('=');
     const std::string name = pair.substr(0, equals);
-    if (name.empty() || std::ranges::find(known, name) == known.end()) {
+    if (name.empty() || !std::ranges::contains(known, name)) {
       throw UsageError{fmt::format("{}: the definition has no {}{}", flag, quote(name), suggestion(name, known))};
     }
     read[name] = equals == std::string::npos ? Payload{} : or_wrong_usage(read_json(pair.substr(equals + 1), flag));

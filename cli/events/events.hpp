@@ -29,7 +29,8 @@ std::vector<EventsListing> letter_commands();
 // Prints the page that `lay_out` makes of what was found, or its report as JSON.
 template <typename Found, typename LayOut>
 Result<> show(const Result<Found>& found, const Output& output, const LayOut& lay_out) {
-  return found.map([&](const Found& it) { output.page(output.json() ? "" : lay_out(it), Data{events::report(it)}); });
+  return found.transform(
+      [&](const Found& it) { output.page(output.json() ? "" : lay_out(it), Data{events::report(it)}); });
 }
 
 }  // namespace skald::cli

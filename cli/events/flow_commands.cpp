@@ -18,7 +18,7 @@ class DrawNetwork final : public EventsCommand {
   Result<> run(events::Visitor& bus, Context& context) override {
     const auto found =
         bus.read([](const Session& session) { return Result<events::Network>{events::Network::read(session)}; });
-    return found.map([&](const events::Network& network) {
+    return found.transform([&](const events::Network& network) {
       const std::string graph = picture_of(network).in(format_);
       const std::string report = events::report(network);
       context.output.page(graph,
@@ -44,7 +44,7 @@ class RetireSubscriber final : public EventsCommand {
   }
 
   Result<> run(events::Visitor& bus, Context& context) override {
-    return bus.write([this](const Session& session) { return retire(session); }).map([&] {
+    return bus.write([this](const Session& session) { return retire(session); }).transform([&] {
       context.output.say(fmt::format("Retired {}.", subscriber_), fields("retired", subscriber_));
     });
   }
@@ -92,7 +92,7 @@ class PublishEvent final : public EventsCommand {
     if (!published && sent && published.error().code == Code::unavailable) {
       published.error().message += "; it may have been published, so send it again with --id " + shell_word(id_);
     }
-    return published.map([&] {
+    return published.transform([&] {
       context.output.say(fmt::format("Published {} in {} with the id {}, for {}.", type_, flow_, id_,
                                      counted(subscribers.size(), "subscriber")),
                          fields("type", type_, "flow", flow_, "id", id_, "subscribers", subscribers));
@@ -140,7 +140,7 @@ class DismissFlow final : public EventsCommand {
   void declare(Flags& flags) override { flags.text("FLOW", flow_, "A stalled flow's id"); }
 
   Result<> run(events::Visitor& bus, Context& context) override {
-    return bus.write([this](const Session& session) { return events::dismiss_flow(session, flow_); }).map([&] {
+    return bus.write([this](const Session& session) { return events::dismiss_flow(session, flow_); }).transform([&] {
       context.output.say(fmt::format("Dismissed {}.", flow_), fields("dismissed", flow_));
     });
   }

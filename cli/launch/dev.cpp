@@ -143,7 +143,7 @@ class Workbench {
 
   Result<> start_workers() {
     if (plugins_.empty()) return {};
-    return launcher_.start_workers(plan_.workers, plan_.worker_flags()).map([&] { follow(worker_prefix); });
+    return launcher_.start_workers(plan_.workers, plan_.worker_flags()).transform([&] { follow(worker_prefix); });
   }
 
   void restart_workers() {

@@ -98,9 +98,7 @@ Result<> Launcher::start_workers(std::size_t count, const Words& flags, const st
   for (std::string& name : names)
     name = launch(free_name(worker_prefix), command_for("skald-worker", flags), environment);
   for (const std::string& name : names) {
-    const auto working = [&] {
-      return text_in(programs_.log_of(name)).find(options_.worker_is_ready) != std::string::npos;
-    };
+    const auto working = [&] { return text_in(programs_.log_of(name)).contains(options_.worker_is_ready); };
     if (auto ready = await(name, working); !ready) return ready;
   }
   return {};
@@ -114,12 +112,12 @@ void Launcher::start_command(const std::string& command) {
 std::string Launcher::free_name(std::string_view prefix) const {
   for (std::size_t number = 1;; ++number) {
     std::string name = fmt::format("{}{}", prefix, number);
-    if (!programs_.running(name) && std::ranges::count(started_, name) == 0) return name;
+    if (!programs_.running(name) && !std::ranges::contains(started_, name)) return name;
   }
 }
 
 std::string Launcher::launch(const std::string& name, const Words& command, Words environment) {
-  environment.insert(environment.end(), options_.environment.begin(), options_.environment.end());
+  environment.append_range(options_.environment);
   programs_.launch(name, command, environment, options_.lifetime);
   return started_.emplace_back(name);
 }
@@ -134,14 +132,14 @@ Result<> Launcher::await(const std::string& name, const std::function<bool()>& r
       return {};
     }
     if (!process || std::chrono::steady_clock::now() > give_up) {
-      return tl::unexpected{failure_of(name, "did not become ready")};
+      return std::unexpected{failure_of(name, "did not become ready")};
     }
   }
 }
 
 Result<> Launcher::check_alive() const {
   for (const std::string& name : started_) {
-    if (!programs_.running(name)) return tl::unexpected{failure_of(name, "has ended")};
+    if (!programs_.running(name)) return std::unexpected{failure_of(name, "has ended")};
   }
   return {};
 }
@@ -160,7 +158,7 @@ void Launcher::stop(const Words& names, int signal) {
     if (programs_.running(name)) options_.tell("stopping " + name);
   }
   programs_.stop(names, signal);
-  std::erase_if(started_, [&](const std::string& name) { return std::ranges::count(names, name) > 0; });
+  std::erase_if(started_, [&](const std::string& name) { return std::ranges::contains(names, name); });
 }
 
 void Launcher::stop_in_order(Words names) {
@@ -187,7 +185,7 @@ Words example_flags(const Words& plugins, const fs::path& data) {
 Words plugins_of(const fs::path& example) {
   Words plugins;
   for (const fs::path& source : fs::directory_iterator{example}) {
-    if (source.extension() == ".cpp" && text_in(source).find("SKALD_PLUGIN") != std::string::npos) {
+    if (source.extension() == ".cpp" && text_in(source).contains("SKALD_PLUGIN")) {
       plugins.push_back(source.stem());
     }
   }

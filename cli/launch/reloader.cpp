@@ -32,7 +32,7 @@ Words definitions_at(const Words& paths) {
 Words Saves::among(const Words& files) {
   Words saved;
   for (const std::string& file : files) {
-    struct stat facts {};
+    struct stat facts{};
     if (::stat(file.c_str(), &facts) != 0) continue;
     const Sighting now{
         {static_cast<std::int64_t>(facts.st_ino), facts.st_size, facts.st_ctim.tv_sec, facts.st_ctim.tv_nsec}};

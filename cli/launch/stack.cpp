@@ -29,7 +29,7 @@ class Stack final : public Subcommand {
   Result<> run(Context& context) override {
     const auto tell = [&](const std::string& news) { context.output.say(news, fields("message", news)); };
     Launcher launcher{{.data = data_, .listen = listen_, .lifetime = Lifetime::its_own, .tell = tell}};
-    return act(launcher, context).map([&] { launcher.release(); });
+    return act(launcher, context).transform([&] { launcher.release(); });
   }
 
   Result<> act(Launcher& launcher, Context& context) const {
@@ -58,7 +58,7 @@ class Stack final : public Subcommand {
     const Words worker_flags = example ? example_flags(plugins_of(source), data_) : Words{"--config", source};
     return launcher.start_orchestrator({example ? "--sagas" : "--config", source})
         .and_then([&] { return launcher.start_workers(workers, worker_flags); })
-        .map([&] { output.say("Skald is up at " + listen_, fields("endpoint", launcher.endpoint())); });
+        .transform([&] { output.say("Skald is up at " + listen_, fields("endpoint", launcher.endpoint())); });
   }
 
   static Result<> status(const Programs& programs, Context& context) {

@@ -73,7 +73,7 @@ class New final : public Subcommand {
 
   Result<> run(Context& context) override {
     if (folder_.empty()) throw UsageError{"FOLDER is empty; write . for this one"};
-    return write_all(folder_, starter_for(language_.value())).map([&] {
+    return write_all(folder_, starter_for(language_.value())).transform([&] {
       const std::string drill = fs::path{folder_} / "drill";
       context.output.say(fmt::format("Wrote a starter. Read its README.md, and run {}", drill),
                          fields("folder", folder_, "drill", drill));

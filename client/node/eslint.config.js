@@ -1,11 +1,7 @@
 // Run from the repository's root, so that it reaches tests/ too.
-import { fileURLToPath } from "node:url";
-
 import js from "@eslint/js";
 import globals from "globals";
 import typescript from "typescript-eslint";
-
-const folder = fileURLToPath(new URL(".", import.meta.url));
 
 export default [
   js.configs.recommended,
@@ -13,7 +9,7 @@ export default [
   ...typescript.configs.recommendedTypeChecked.map((config) => ({ ...config, files: ["**/*.{ts,tsx}"] })),
   {
     files: ["**/*.{ts,tsx}"],
-    languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: folder } },
+    languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },
     rules: { "@typescript-eslint/no-unused-vars": ["error", { ignoreRestSiblings: true }] },
   },
   { rules: { eqeqeq: "error", "max-len": ["error", 120] } },

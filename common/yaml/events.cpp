@@ -121,10 +121,8 @@ bool has_bare_expression(std::string_view line) {
 }
 
 std::string_view advice_for(std::string_view line, std::string_view problem) {
-  if (line.substr(0, line.find_first_not_of(" \t-")).find('\t') != std::string_view::npos)
-    return "; indent with spaces, not tabs";
-  if (line.find("\u00a0") != std::string_view::npos)
-    return "; the line holds a no-break space, which YAML does not count as a space";
+  if (line.substr(0, line.find_first_not_of(" \t-")).contains('\t')) return "; indent with spaces, not tabs";
+  if (line.contains("\u00a0")) return "; the line holds a no-break space, which YAML does not count as a space";
   if (has_bare_expression(line)) {
     return "; put the value in quotes, as in \"${...}\": YAML needs them inside { } or [ ], and around ': ' or ' #'";
   }

@@ -20,7 +20,7 @@ Error Faults::report(std::string_view file) && {
     std::string line = file.empty() ? fmt::format("line {}: {}", at.line, error.message)
                                     : fmt::format("{}:{}:{}: {}", printable(file), at.line, at.column, error.message);
     // A value with an anchor is checked once for each of its aliases.
-    if (std::ranges::find(lines, line) == lines.end()) lines.push_back(std::move(line));
+    if (!std::ranges::contains(lines, line)) lines.push_back(std::move(line));
   }
   return {code, fmt::format("{}", fmt::join(lines, "\n"))};
 }

@@ -12,7 +12,7 @@ namespace {
 
 void check_known(const Yaml& key, std::string_view what, std::span<const std::string_view> keys) {
   const std::string_view word = key.text().value_or("");
-  if (std::ranges::find(keys, word) != keys.end()) return;
+  if (std::ranges::contains(keys, word)) return;
   std::string advice = suggestion(word, keys);
   if (advice.empty()) advice = fmt::format("; the keys are {}", fmt::join(keys, ", "));
   reject(key.at, "unknown key {} in {}{}", shown(key), what, advice);

@@ -23,7 +23,7 @@ std::string_view without_sign(std::string_view spelling) {
 }
 
 bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::ranges::find(words, word) != words.end();
+  return std::ranges::contains(words, word);
 }
 
 }  // namespace

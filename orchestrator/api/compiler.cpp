@@ -14,9 +14,10 @@ void charge(const Request& request, std::ptrdiff_t sign) {
 }  // namespace
 
 Compiler::Compiler(const Wakeup& wakeup, Next next)
-    : next_{std::move(next)}, compiled_{wakeup}, answered_{wakeup}, thread_{[this](const std::stop_token& stop) {
-        compile_jobs(stop);
-      }} {}
+    : next_{std::move(next)},
+      compiled_{wakeup},
+      answered_{wakeup},
+      thread_{[this](const std::stop_token& stop) { compile_jobs(stop); }} {}
 
 void Compiler::pass(Origin origin, Request&& request) {
   const bool held_up = !waiting_.empty() && waiting_.contains(origin) && !scheduler::carries_work_on(request.operation);

@@ -78,7 +78,7 @@ std::string without(Value map, std::initializer_list<std::string_view> keys) {
   MapWriter fields{copy};
   for (const Entry& entry : map.entries()) {
     const std::string_view key = entry.key.text().value_or("");
-    if (std::ranges::find(keys, key) == keys.end()) fields.field(key, entry.value);
+    if (!std::ranges::contains(keys, key)) fields.field(key, entry.value);
   }
   return copy;
 }

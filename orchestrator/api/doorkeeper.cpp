@@ -84,7 +84,7 @@ Result<bool> Doorkeeper::load() {
   Result<std::string> text = AllowList::read_text(file_);
   if (!text) return pass_on(text);
   if (*text == text_) return false;
-  return AllowList::parse(*text, file_).map([&](AllowList list) {
+  return AllowList::parse(*text, file_).transform([&](AllowList list) {
     text_ = std::move(*text);
     const std::lock_guard lock{mutex_};
     std::swap(list_, list);

@@ -6,8 +6,7 @@ namespace skald::api {
 
 void Forwarder::follow(const fleet::Roll& roll) {
   std::ranges::fill(routes_, nullptr);
-  std::erase_if(links_,
-                [&](const auto& link) { return std::ranges::count(roll, link.first, &fleet::Member::id) == 0; });
+  std::erase_if(links_, [&](const auto& link) { return !std::ranges::contains(roll, link.first, &fleet::Member::id); });
   for (const fleet::Member& member : roll) {
     if (member.id == settings_.orchestrator) continue;
     links_.try_emplace(member.id, member.endpoint, fleet::pass_for(member.id, settings_.secret), options_);

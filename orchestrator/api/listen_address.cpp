@@ -56,7 +56,7 @@ bool is_loopback(const std::string& host) {
 }
 
 Result<std::string> checked_endpoint(const std::string& endpoint, bool may_be_public) {
-  if (endpoint.starts_with(ipc)) return check_vacant(endpoint.substr(ipc.size())).map([&] { return endpoint; });
+  if (endpoint.starts_with(ipc)) return check_vacant(endpoint.substr(ipc.size())).transform([&] { return endpoint; });
 
   Result<TcpEndpoint> parts = parts_of(endpoint);
   if (!parts) return pass_on(parts);

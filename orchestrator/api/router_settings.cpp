@@ -6,7 +6,7 @@
 namespace skald::api {
 namespace {
 
-tl::unexpected<Error> blame(std::string_view flag, const Error& error) {
+std::unexpected<Error> blame(std::string_view flag, const Error& error) {
   return refuse(error.code, "{}: {}", flag, error.message);
 }
 

@@ -93,7 +93,7 @@ Result<std::shared_ptr<const Definition>> compile(std::string_view source, std::
   Faults faults;
   std::shared_ptr<const Definition> definition;
   faults.check([&] { definition = std::make_shared<const Definition>(read_definition(source, faults)); });
-  if (faults.count() > 0) return tl::unexpected{std::move(faults).report(file)};
+  if (faults.count() > 0) return std::unexpected{std::move(faults).report(file)};
   return definition;
 }
 

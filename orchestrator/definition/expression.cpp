@@ -97,7 +97,7 @@ class Evaluator {
         remembered.result = compute(node, remembered.storage);
         remembered.result->life = Life::step;
       } catch (Error& error) {
-        remembered.result = tl::unexpected{std::move(error)};
+        remembered.result = std::unexpected{std::move(error)};
       }
       recalling_ = false;
     }
@@ -302,7 +302,7 @@ Result<> check_result(const Node& root, const Scope& scope, Value value) {
   if (scope.memo == nullptr) return check(value);
   Memo::Contents& memo = scope.memo->contents();
   if (value.bytes().size() < worth_an_outline || value.bytes().size() > limits::payload_bytes) return check(value);
-  if (!memo.checked.contains(&root)) return check(value).map([&] { memo.checked.insert(&root); });
+  if (!memo.checked.contains(&root)) return check(value).transform([&] { memo.checked.insert(&root); });
   std::string outline;
   Evaluator{scope}.outline(root, Writer{outline});
   return check(Value::trusted(outline));
@@ -320,9 +320,9 @@ Expression::Expression(std::shared_ptr<const Node> root, std::string text)
 Result<Value> Expression::evaluate(const Scope& scope, std::string& storage) const {
   try {
     const Value value = Evaluator{scope}.evaluate(*root_, storage).value;
-    return check_result(*root_, scope, value).map([&] { return value; });
+    return check_result(*root_, scope, value).transform([&] { return value; });
   } catch (Error& error) {
-    return tl::unexpected{std::move(error)};
+    return std::unexpected{std::move(error)};
   }
 }
 

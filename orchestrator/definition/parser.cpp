@@ -198,7 +198,7 @@ class Parser {
     const std::string_view whole = scanner_.word_ahead("-");
     for (std::string_view name = whole.substr(0, limits::name_bytes + 1);; name = name.substr(0, name.rfind('-'))) {
       if (visible_.names->find(name) && scanner_.take(name)) return std::string{name};
-      if (name.find('-') == std::string_view::npos) break;
+      if (!name.contains('-')) break;
     }
     for (const std::string_view name : visible_.names->all()) {
       if (name.size() <= whole.size() || !scanner_.ahead().starts_with(name)) continue;

@@ -50,9 +50,7 @@ std::string_view Scanner::ahead() const {
 
 std::string_view Scanner::word_ahead(std::string_view also) const {
   const std::string_view text = ahead();
-  const auto belongs = [&](char character) {
-    return is_in_word(character) || also.find(character) != std::string_view::npos;
-  };
+  const auto belongs = [&](char character) { return is_in_word(character) || also.contains(character); };
   return {text.begin(), std::ranges::find_if_not(text, belongs)};
 }
 

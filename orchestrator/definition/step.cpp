@@ -76,7 +76,7 @@ std::optional<StepKind> read_kind(const Fields& fields, std::string_view name) {
 
 void check_waiting_keys(const Fields& fields, const Step& step, std::span<const std::string_view> allowed) {
   for (const std::string_view key : step_keys) {
-    if (!is_set(fields, key) || std::ranges::find(allowed, key) != allowed.end()) continue;
+    if (!is_set(fields, key) || std::ranges::contains(allowed, key)) continue;
     fields.fault(key, "step {} is a {}, so it cannot have '{}'", quote(step.name), kinds.of(step.kind), key);
   }
 }

@@ -49,7 +49,7 @@ Node compile_value(const Yaml& yaml, const Visible& visible) {
 
 std::string advice_on(const Yaml& yaml, const Node& root, Type wanted) {
   if (root.op == Op::join) return "; put all of it inside one ${...}";
-  if (wanted == Type::text || !yaml.text() || yaml.text()->find(opening) != std::string_view::npos) return "";
+  if (wanted == Type::text || !yaml.text() || yaml.text()->contains(opening)) return "";
   return fmt::format("; as an expression, it is written ${{{}}}", outline(yaml));
 }
 
@@ -74,7 +74,7 @@ std::string fixed_text(const Yaml& text, std::string_view what) {
   std::string_view rest = *text.text();
   std::string fixed = take_fixed(rest);
   if (rest.empty()) return fixed;
-  const bool cut_at_colon = text.plain && rest.find('}') == std::string_view::npos;
+  const bool cut_at_colon = text.plain && !rest.contains('}');
   reject(text.at, "{} cannot hold an expression, as {} does; {}", what, shown(text),
          cut_at_colon ? "put a value that holds ': ' in quotes" : "a literal '${' is written '$${'");
 }

@@ -54,9 +54,7 @@ Scheduler* Host::serving(Partition partition) const {
   return scheduler != nullptr && scheduler->service() != Service::leaving ? scheduler : nullptr;
 }
 
-bool Host::any(Service service) const {
-  return std::ranges::find(owned_, service, &Scheduler::service) != owned_.end();
-}
+bool Host::any(Service service) const { return std::ranges::contains(owned_, service, &Scheduler::service); }
 
 void Host::post(std::string note) {
   Request& errand = errands_.emplace_back(own_request(std::move(note), {nobody_, 0, {}}, std::nullopt));

@@ -131,7 +131,7 @@ class Listing final : public scheduler::Intermediary, public std::enable_shared_
     for (const Entry& entry : request_.message.entries()) {
       constexpr std::array<std::string_view, 5> filters{"saga", "state", "troubled", "group", "search"};
       const std::string_view key = entry.key.text().value_or("");
-      if (!entry.value.is_nil() && std::ranges::count(filters, key) > 0) fields.field(key, entry.value);
+      if (!entry.value.is_nil() && std::ranges::contains(filters, key)) fields.field(key, entry.value);
     }
     return message;
   }

@@ -49,7 +49,7 @@ void Rules::succeed(const Sending& sending, const Outcome& outcome, bool current
     return settle(address);
   }
   const Task& task = task_of(address);
-  const Result<> fits = outcome.oversize ? tl::unexpected{*outcome.oversize} : check_room_for(outcome.output);
+  const Result<> fits = outcome.oversize ? std::unexpected{*outcome.oversize} : check_room_for(outcome.output);
   if (fits) {
     const bool overtook = !current && task.compensable && task.action.flying();
     write(record::Succeeded{address, sending.attempt, overtook, outcome.output});

@@ -189,7 +189,7 @@ void Rules::end() {
   Result<Value> output;
   if (const auto& expression = saga_.definition().output; !saga_.rolling_back()) {
     output = expression ? saga_.evaluate(*expression, {}, turn_.workspace)
-                        : check_default_output(saga_).map([] { return Value{}; });
+                        : check_default_output(saga_).transform([] { return Value{}; });
   }
   const State state = saga_.rolling_back() ? State::compensated : State::completed;
   if (output) {

@@ -9,7 +9,7 @@ using definition::Step;
 using definition::StepKind;
 
 // The steps whose `member` is `name`; if there are none, an error that suggests a spelling.
-Result<std::vector<StepIndex>> steps_with(const Definition& definition, std::string Step::*member,
+Result<std::vector<StepIndex>> steps_with(const Definition& definition, std::string Step::* member,
                                           std::string_view name, std::string_view noun) {
   std::vector<StepIndex> found;
   std::vector<std::string_view> known;

@@ -13,7 +13,7 @@ namespace {
 
 template <typename... Args>
 Error bad_request(fmt::format_string<Args...> format, Args&&... args) {
-  return refuse(Code::bad_request, format, std::forward<Args>(args)...).value();
+  return refuse(Code::bad_request, format, std::forward<Args>(args)...).error();
 }
 
 }  // namespace

@@ -28,7 +28,7 @@ bool Lister::matches(const saga::Saga& saga) const {
   const op::List& wanted = query();
   if (!wanted.saga.empty() && saga.definition().name != wanted.saga) return false;
   if (wanted.state && saga.state() != wanted.state) return false;
-  if (!wanted.search.empty() && saga.id().find(wanted.search) == std::string_view::npos) return false;
+  if (!wanted.search.empty() && !saga.id().contains(wanted.search)) return false;
   if (!wanted.group.empty()) {
     const std::optional<saga::Problem> problem = problem_of(saga, obstacle_);
     if (!problem || group_of(saga, *problem) != wanted.group) return false;

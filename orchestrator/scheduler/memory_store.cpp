@@ -69,7 +69,7 @@ Browsed MemoryStore::read(const Browse& browse) const {
   const auto gather = [&](auto next, auto end) {
     for (; next != end && next->first.position <= browse.up_to.value_or(browse.from.position); ++next) {
       const auto& [mark, shelved] = *next;
-      if (mark.serial >= browse.serials_below || std::ranges::count(browse.shelves, shelved.shelf) == 0) continue;
+      if (mark.serial >= browse.serials_below || !std::ranges::contains(browse.shelves, shelved.shelf)) continue;
       if (browsed.rows.size() == browse.limit) {
         browsed.resume_from = browsed.rows.empty() ? browse.from : browsed.rows.back().mark;
         return;

@@ -123,7 +123,7 @@ Message take_message(std::string_view& messages) {
   Message message{fields.message(), ref,
                   is_relay ? Result<Operation>{op::Relay{}}
                            : read_operation(fields.choice(Key::op, Need::required, ops).value_or(Op::ping), fields)};
-  if (fields.fault() && !is_relay) message.operation = tl::unexpected{*fields.fault()};
+  if (fields.fault() && !is_relay) message.operation = std::unexpected{*fields.fault()};
   return message;
 }
 

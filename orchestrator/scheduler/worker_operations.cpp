@@ -55,7 +55,7 @@ void Scheduler::act(Resident& resident, const op::Report& report, Caller&& calle
   }
   if (flies(resident.saga, sending)) observe(resident, sending.address, ending_by(report.outcome.status));
   apply(resident, [&](Rules& rules) { rules.answer(sending, report.outcome); });
-  acknowledge(std::move(caller), report.flaw ? tl::unexpected{*report.flaw} : Result<>{});
+  acknowledge(std::move(caller), report.flaw ? std::unexpected{*report.flaw} : Result<>{});
 }
 
 // Workers take a receipt to cover their earlier outcomes too, and one of those may still be in the lobby.

@@ -65,12 +65,11 @@ Merged read_shelves(redis::Connection& redis, const Keys& keys, const Browse& br
     if (!merged.horizon || comes_before(browse, reached, *merged.horizon)) merged.horizon = reached;
   }
   std::erase_if(merged.rows, [&](const ShelfEntry::Row& row) {
-    return row.serial >= browse.serials_below || row.id.find(browse.id_part) == std::string_view::npos ||
+    return row.serial >= browse.serials_below || !row.id.contains(browse.id_part) ||
            !comes_before(browse, browse.from, mark_of(row)) ||
            (merged.horizon && comes_before(browse, *merged.horizon, mark_of(row)));
   });
-  std::ranges::sort(
-      merged.rows, [&](Mark first, Mark second) { return comes_before(browse, first, second); }, mark_of);
+  std::ranges::sort(merged.rows, [&](Mark first, Mark second) { return comes_before(browse, first, second); }, mark_of);
   const auto same = [](const auto& first, const auto& second) { return mark_of(first) == mark_of(second); };
   merged.rows.erase(std::unique(merged.rows.begin(), merged.rows.end(), same), merged.rows.end());
   return merged;

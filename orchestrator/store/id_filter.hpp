@@ -21,7 +21,7 @@ class IdFilter {
       __builtin_prefetch(&blocks_[block_of(hashes_.emplace_back(scheduler::sign(row.id, seed_)))]);
     }
     for (const std::uint64_t hash : hashes_) {
-      for (std::size_t word = 0; std::atomic<std::uint32_t> & bits : blocks_[block_of(hash)].words) {
+      for (std::size_t word = 0; std::atomic<std::uint32_t>& bits : blocks_[block_of(hash)].words) {
         bits.store(bits.load(std::memory_order_relaxed) | bit_of(hash, word++), std::memory_order_relaxed);
       }
     }

@@ -47,7 +47,7 @@ Time Retention::expire_shelf(redis::Connection& redis, const std::string& shelf,
       next = rows.size() >= budget ? now : due_for(entry.archived_at);
       break;
     }
-    rows.insert(rows.end(), entry.rows.begin(), entry.rows.end());
+    rows.append_range(entry.rows);
   }
   budget -= std::min(budget, rows.size() + cost_of_a_read);
   if (rows.empty()) return next;

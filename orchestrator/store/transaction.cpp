@@ -65,7 +65,7 @@ void add_lock_places(Transaction& transaction, const Keys& keys, const std::vect
 
 }  // namespace
 
-bool Transaction::uses(const std::string& key) const { return std::ranges::find(keys_, key) != keys_.end(); }
+bool Transaction::uses(const std::string& key) const { return std::ranges::contains(keys_, key); }
 
 void Transaction::add(const std::string& key, redis::Command command) {
   calls_.push_back({std::move(command)});

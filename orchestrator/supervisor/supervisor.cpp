@@ -24,7 +24,7 @@ Supervisor::Supervisor(const Wakeup& wakeup)
 void Supervisor::follow(std::span<const TimerOrder> orders) {
   if (orders.empty()) return;
   const std::lock_guard lock{mutex_};
-  orders_.insert(orders_.end(), orders.begin(), orders.end());
+  orders_.append_range(orders);
   const auto sooner = [&](const TimerOrder& order) {
     return order.deed == TimerOrder::Deed::set && order.timer.due < sleeps_until_;
   };

@@ -40,10 +40,8 @@ function(to_linker_flags list)
   set(${list} ${flags} PARENT_SCOPE)
 endfunction()
 
-# Our public headers include these two libraries'.
-get_target_property(fmt_headers fmt::fmt INTERFACE_INCLUDE_DIRECTORIES)
-get_target_property(expected_headers tl::expected INTERFACE_INCLUDE_DIRECTORIES)
-set(their_headers ${fmt_headers} ${expected_headers})
+# Our public headers include fmt's.
+get_target_property(their_headers fmt::fmt INTERFACE_INCLUDE_DIRECTORIES)
 list(REMOVE_ITEM their_headers ${CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES})
 list(TRANSFORM their_headers PREPEND -I OUTPUT_VARIABLE include_flags)
 list(JOIN include_flags " " include_flags)

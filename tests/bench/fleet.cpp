@@ -71,12 +71,10 @@ void compare_with_single(std::string_view what, const Deployment::Shape& shape) 
 
 const Benchmark forwarding{"forwarding", [] { compare_with_single("through the standby", {.orchestrators = 2}); }};
 const Benchmark replicated{
-    "replicated", [] {
-      compare_with_single("with one replica", {.replica = true, .flags = {"--durability", "replicated"}});
-    }};
-const Benchmark partitions{"partitions", [] {
-                             compare_with_single("16 partitions, one orchestrator", {.flags = {"--partitions", "16"}});
-                           }};
+    "replicated",
+    [] { compare_with_single("with one replica", {.replica = true, .flags = {"--durability", "replicated"}}); }};
+const Benchmark partitions{
+    "partitions", [] { compare_with_single("16 partitions, one orchestrator", {.flags = {"--partitions", "16"}}); }};
 
 // The owner has a process namespace of its own, so the standby cannot see it die. It is the launcher's child.
 void time_interruption(std::string_view what, int signal) {

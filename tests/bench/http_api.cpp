@@ -30,7 +30,7 @@ void time_http_starts(std::size_t connections, bool wait) {
     expect(::poll(watched.data(), watched.size(), static_cast<int>(test::patience.count())) > 0, "a response comes");
     for (std::size_t index = 0; index < connections; ++index) {
       if (watched[index].revents == 0) continue;
-      const bool as_expected = clients[index].receive().find(wait ? "completed" : "running") != std::string::npos;
+      const bool as_expected = clients[index].receive().contains(wait ? "completed" : "running");
       if (!as_expected) throw std::runtime_error{"a saga is in the wrong state"};
       ++answered;
       start(clients[index]);

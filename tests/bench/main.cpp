@@ -12,7 +12,7 @@ int main(int count, char** arguments) {
     if (words.size() == 2 && words[0] == "--bare-worker") work_barely(words[1]);
     for (const std::string& name : words) expect(Benchmark::all().contains(name), name + " is a benchmark");
     for (const auto& [name, benchmark] : Benchmark::all()) {
-      if (words.empty() ? benchmark->when == Benchmark::only_by_name : std::ranges::count(words, name) == 0) continue;
+      if (words.empty() ? benchmark->when == Benchmark::only_by_name : !std::ranges::contains(words, name)) continue;
       fmt::print("{}\n", name);
       benchmark->run();
     }

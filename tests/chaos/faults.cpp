@@ -55,7 +55,7 @@ Fault cut(Site& site, Dice& dice, const Machines& these, const Machines& others,
   for (const Machine* one : these) {
     names.push_back(one->name);
     for (const Machine* other : others) {
-      if (std::ranges::count(these, other) > 0) continue;
+      if (std::ranges::contains(these, other)) continue;
       if (way != inward) links.emplace_back(one, other);
       if (way != outward) links.emplace_back(other, one);
     }

@@ -91,7 +91,7 @@ bool Havoc::has_been_borne(const Lane& lane, const Progress& progress) {
   return true;
 }
 
-bool Havoc::any_lasting() const { return std::ranges::count(lanes_, Lane::Stage::lasting, &Lane::stage) > 0; }
+bool Havoc::any_lasting() const { return std::ranges::contains(lanes_, Lane::Stage::lasting, &Lane::stage); }
 
 bool Havoc::over() const {
   return std::ranges::all_of(lanes_, [](const Lane& lane) { return lane.done == lane.planned; });

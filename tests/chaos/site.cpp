@@ -29,9 +29,7 @@ Site::Site(const Words& orchestrator_flags) : redis{redis_on(redis_machines)} {
   while (workers.size() < 2) add_worker();
   const auto is_up = [&] {
     check_programs();
-    const auto works = [](const Program& one) {
-      return test::contents_of(one.log).find("working for") != std::string::npos;
-    };
+    const auto works = [](const Program& one) { return test::contents_of(one.log).contains("working for"); };
     return std::ranges::all_of(workers, works) &&
            std::ranges::all_of(orchestrators, [&](const Program& one) { return serves(one); });
   };
@@ -132,8 +130,7 @@ void Site::check_logs(Findings& findings) const {
       const std::string log = test::contents_of(program.log);
       for (const std::string_view line : redis::split(log, '\n')) {
         for (const char* alarm : {"came back without", "lost acknowledged", "NOPERM", "Sanitizer"}) {
-          if (line.find(alarm) != std::string_view::npos)
-            findings.add(Promise::programs, "{}: {}", program.machine.name, line);
+          if (line.contains(alarm)) findings.add(Promise::programs, "{}: {}", program.machine.name, line);
         }
       }
     }

@@ -37,7 +37,7 @@ struct Alone {
     for (const auto& entry : fs::directory_iterator{"/proc"}) {
       const std::string traces =
           contents_of(entry.path() / "cmdline") + fs::read_symlink(entry.path() / "cwd", gone).string();
-      found += traces.find(folder.path()) != std::string::npos ? 1 : 0;
+      found += traces.contains(folder.path().native()) ? 1 : 0;
     }
     return found;
   }

@@ -116,7 +116,7 @@ TEST_CASE_METHOD(Alone, "an interrupted demo leaves nothing behind") {
   fs::create_directory(folder / "tmp");
   Process demo{{program("skald"), "demo", "--orders", "100000"},
                {folder / "told", {"TMPDIR=" + (folder / "tmp").string()}}};
-  REQUIRE(eventually([&] { return contents_of(folder / "told").find("Placing") != std::string::npos; }));
+  REQUIRE(eventually([&] { return contents_of(folder / "told").contains("Placing"); }));
   demo.signal(SIGINT);
   CHECK(demo.wait(patience) == 1);
   CHECK(eventually([&] { return processes() == 0; }));

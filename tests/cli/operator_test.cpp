@@ -25,7 +25,7 @@ struct Operated : Alone {
 
   [[nodiscard]] std::string ask(const Words& arguments) const { return skald_at(stack.endpoint(), arguments); }
   [[nodiscard]] bool comes_to(const Words& arguments, const std::string& text) const {
-    return eventually([&] { return ask(arguments).find(text) != std::string::npos; });
+    return eventually([&] { return ask(arguments).contains(text); });
   }
   void define(std::string_view source) const {
     REQUIRE_THAT(ask({"define", file("saga.yaml", source)}), StartsWith("0: "));
@@ -93,7 +93,7 @@ TEST_CASE_METHOD(Operated, "a bulk action looks past a finished saga whose notif
   define("{saga: jam, notify: tell, steps: [{name: gate, signal: open}]}");
   start(10, "jam-");
   REQUIRE_THAT(ask({"signal", "jam-7", "open"}), StartsWith("0: "));
-  REQUIRE(eventually([&] { return listener.receive().value_or("").find("jam-7") != std::string_view::npos; }));
+  REQUIRE(eventually([&] { return listener.receive().value_or("").contains("jam-7"); }));
   CHECK_THAT(ask({"cancel-all", "--saga", "jam", "--dry-run"}), Contains("would cancel 9 sagas"));
   CHECK_THAT(ask({"cancel-all", "--saga", "jam", "--dry-run", "--limit", "3"}),
              StartsWith("0: jam-9\njam-8\njam-6\n\n"));
@@ -106,8 +106,7 @@ TEST_CASE_METHOD(Operated, "on a terminal a bulk action asks, and acts only on w
 
   const std::string answer = fmt::format("until [ -e '{}' ]; do sleep 0.05; done; echo y", (folder / "go").string());
   Process asking{on_terminal(answer, cancel), {folder / "screen"}};
-  const bool asked =
-      eventually([&] { return contents_of(folder / "screen").find("cancel 2 sagas?") != std::string::npos; });
+  const bool asked = eventually([&] { return contents_of(folder / "screen").contains("cancel 2 sagas?"); });
   start(1, "late-");
   write_file(folder / "go", "");
   CHECK(asked);
@@ -162,9 +161,7 @@ TEST_CASE_METHOD(Alone, "the doctor checks a Redis that no orchestrator would ta
   CHECK_THAT(skald({"doctor", "--redis", url}), StartsWith("1: failed"));
   const Process redis{{"redis-server", "--port", "0", "--unixsocket", folder / "redis", "--dir", folder.path()},
                       {folder / "log"}};
-  CHECK(eventually([&] {
-    return skald({"doctor", "--redis", url}).find("set 'appendonly yes'") != std::string::npos;
-  }));
+  CHECK(eventually([&] { return skald({"doctor", "--redis", url}).contains("set 'appendonly yes'"); }));
   CHECK_THAT(
       outcome_of({program("skald"), "doctor", "--redis", "env", "--durability", "relaxed"}, {"SKALD_REDIS=" + url}),
       StartsWith("0: ") && Contains("no maxmemory"));
@@ -212,7 +209,7 @@ TEST_CASE_METHOD(Alone, "dev follows definitions and plugins as they are saved, 
        endpoint, "--http", std::to_string(free_port()), "--run", "echo \"own $SKALD_CONNECT\"; sleep 600"},
       {folder / "told", {"SKALD_REDIS=unix://" + (folder / "none").string()}}};
   const auto tells = [&](const std::string& text) {
-    return eventually([&] { return contents_of(folder / "told").find(text) != std::string::npos; });
+    return eventually([&] { return contents_of(folder / "told").contains(text); });
   };
   REQUIRE(tells("Ctrl-C"));
   CHECK(tells("the dashboard is at http://127.0.0.1:"));

@@ -105,7 +105,7 @@ TEST_CASE_METHOD(Guarded, "a wrong or missing key gets nothing but the likely ca
                             Process::Options{logs / std::to_string(programs.size())});
     }
   }
-  for (std::size_t index = 0; Process & process : programs) {
+  for (std::size_t index = 0; Process& process : programs) {
     const bool is_client = index % 2 == 0;
     if (is_client) CHECK(process.wait(patience).value() != 0);
     const auto output = [&] { return contents_of(logs / std::to_string(index)); };

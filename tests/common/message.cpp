@@ -45,7 +45,7 @@ std::string text_of_size(std::size_t bytes) {
 }
 
 Message::Message(std::string_view line) {
-  for (const std::string& word : words_in(line)) word.find('=') == std::string::npos ? with("op", word) : with(word);
+  for (const std::string& word : words_in(line)) word.contains('=') ? with(word) : with("op", word);
 }
 
 Message& Message::with(std::string_view assignment) {

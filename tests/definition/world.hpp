@@ -40,7 +40,7 @@ steps:
   read_only: true
   each: []
   input: )" + yaml)
-      .map([](const auto& definition) { return *definition->steps.back().input; });
+      .transform([](const auto& definition) { return *definition->steps.back().input; });
 }
 
 inline std::string as_yaml(const std::string& text) { return *to_json(Value::trusted(packed(text))); }

@@ -15,7 +15,7 @@ using Catch::Contains;
 using Catch::StartsWith;
 
 Words operator+(Words first, const Words& more) {
-  first.insert(first.end(), more.begin(), more.end());
+  first.append_range(more);
   return first;
 }
 

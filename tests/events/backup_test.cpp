@@ -124,8 +124,7 @@ TEST_CASE("no worker handles events while their restore is unfinished, and what 
   rig.redis->ask("XADD", default_keys.inbox, "*", "type", "placed", "flow", "meanwhile");
   {
     const Process early{rig.worker(two_links, {"backoff=5s", "limit=1s"}), {rig.folder / "early"}};
-    CHECK(
-        eventually([&] { return contents_of(rig.folder / "early").find("unfinished-restore") != std::string::npos; }));
+    CHECK(eventually([&] { return contents_of(rig.folder / "early").contains("unfinished-restore"); }));
   }
   CHECK(rig.attempts().empty());
   restore(file, rig.redis->url());

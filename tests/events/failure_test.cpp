@@ -50,7 +50,7 @@ TEST_CASE("killed and frozen workers, and a killed Redis, lose nothing and publi
   frozen.signal(SIGSTOP);
   traffic.until_served();
   frozen.signal(SIGCONT);
-  traffic.until([&] { return rig.log().find("ran out; joining again") != std::string::npos; });
+  traffic.until([&] { return rig.log().contains("ran out; joining again"); });
   for (int crash = 0; crash < 2; ++crash) {
     rig.redis->kill();
     rig.redis->start();
@@ -122,7 +122,7 @@ TEST_CASE("a worker refuses a Redis that could lose events, a later format, and 
   rig.redis->ask("CONFIG", "SET", "appendfsync", "always");
   Process& running = rig.add_worker("a:placed>");
   rig.redis->ask("CONFIG", "SET", "appendfsync", "no");
-  CHECK(eventually([&] { return rig.log().find("'appendfsync no'") != std::string::npos; }));
+  CHECK(eventually([&] { return rig.log().contains("'appendfsync no'"); }));
   running.signal(SIGKILL);
 
   rig.redis->ask("CONFIG", "SET", "appendfsync", "always");

@@ -2,8 +2,7 @@
 #include <skald/plugin.h>
 #include <string.h>
 
-#define BYTES(literal) \
-  { literal, sizeof(literal) - 1 }
+#define BYTES(literal) {literal, sizeof(literal) - 1}
 
 static int is(skald_bytes bytes, const char* text) {
   return bytes.size == strlen(text) && memcmp(bytes.data, text, bytes.size) == 0;

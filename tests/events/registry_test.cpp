@@ -55,9 +55,8 @@ TEST_CASE("of two halves of a cycle that register at once, exactly one is refuse
   for (int round = 0; round < 20; ++round) {
     const events::Bus bus{redis::Address::parse(redis.url()).value(), {}, std::to_string(round)};
     const auto enrol = [&](const std::string& from, const std::string& to) {
-      return events::Visitor{bus}.write([&](const auto& session) {
-        return events::enrol(session, {from, {{from, {to}}}});
-      });
+      return events::Visitor{bus}.write(
+          [&](const auto& session) { return events::enrol(session, {from, {{from, {to}}}}); });
     };
     auto one = std::async(std::launch::async, enrol, "x", "y");
     CHECK(enrol("y", "x").has_value() != one.get().has_value());

@@ -15,7 +15,7 @@ namespace skald::test {
 using Catch::Contains;
 using Catch::StartsWith;
 
-inline bool has(const std::string& text, std::string_view part) { return text.find(part) != std::string::npos; }
+inline bool has(const std::string& text, std::string_view part) { return text.contains(part); }
 
 struct Shop : Alone {
   [[nodiscard]] std::string events(const Words& arguments) const {

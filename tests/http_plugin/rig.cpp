@@ -33,7 +33,7 @@ struct Listener final : worker::Call {
 
 Service::Service(const Words& tls, const Words& environment) {
   Words command{"/usr/bin/python3", source_folder() / "tests/http_plugin/service.py", folder_.path()};
-  command.insert(command.end(), tls.begin(), tls.end());
+  command.append_range(tls);
   process_.emplace(command, Process::Options{folder_ / "output", environment});
   std::string output;
   if (!eventually([&] { return (output = contents_of(folder_ / "output")).ends_with('\n'); })) {

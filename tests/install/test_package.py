@@ -20,6 +20,15 @@ def test_the_package_is_named_and_has_its_dependencies(package, prefix):
     assert "/etc/skald/orchestrator.yaml" in run("dpkg-deb", "--info", package, "conffiles").split()
 
 
+@pytest.mark.parametrize("program", PROGRAMS)
+def test_the_compilers_runtime_comes_with_the_package_or_from_debian(prefix, program):
+    files = [Path(file).resolve() for file in re.findall(r"=> (/.*) \(0x", run("ldd", prefix / "bin" / program))]
+    runtime = [file for file in files if file.name.startswith(("libstdc++", "libgcc_s"))]
+    assert len(runtime) == 2
+    for file in runtime:
+        assert file.is_relative_to(prefix.resolve()) or run("dpkg-query", "--search", f"*{file}".replace("*/usr", "*"))
+
+
 def test_nothing_leads_back_to_the_checkout_or_the_build(root):
     ours = re.compile(b"(?:%s|%s)/[^\0\n]*" % (re.escape(bytes(SOURCE)), re.escape(bytes(BUILD))))
     for file in files_in(root):
@@ -33,7 +42,8 @@ def test_an_installation_stays_in_destdir_and_names_its_prefix(prefix, tmp_path)
     installed = tmp_path / "st age/opt/my skald"
     assert len(files_in(tmp_path)) == len(files_in(installed))
     for folder in "bin", "include", "lib/skald", "lib/cmake", "lib/pkgconfig":
-        assert files_in(installed / folder) == files_in(prefix / folder)
+        packaged = {file for file in files_in(prefix / folder) if file.parts[0] != "runtime"}
+        assert files_in(installed / folder) == packaged
     unit = (installed / "lib/systemd/system/skald-worker@.service").read_text()
     assert 'ExecStart="/opt/my skald/bin/skald-worker"' in unit
 

@@ -42,7 +42,7 @@ std::string back_up_across(const std::string& url, const std::function<void()>& 
   constexpr int cuts = 4;
   int seen = 0;
   std::string file = back_up(url, [&](std::string_view block) {
-    if (block.find("log_end") != std::string_view::npos && ++seen == cuts) action();
+    if (block.contains("log_end") && ++seen == cuts) action();
   });
   REQUIRE(seen == cuts);
   return file;
@@ -120,7 +120,7 @@ TEST_CASE("an id that expires and is used again while its shelf is read is not i
   ask_all(client, {Message{start}.with("id=kept"), Message{start}.with("id=again")});
   std::optional<Orchestrator> second;
   const std::string file = back_up(redis.url(), [&](std::string_view block) {
-    if (second || block.find("bulky") == std::string_view::npos) return;
+    if (second || !block.contains("bulky")) return;
     first.process().signal(SIGTERM);
     Socket later = second.emplace(Words{"--redis", redis.url(), "--retention", "1s"}).connect();
     REQUIRE(eventually([&] { return later.ask("start saga=instant id=again input=new").verdict() == "ok"; }));
@@ -152,7 +152,7 @@ TEST_CASE("a lock that passes from partition to partition during a backup has on
   };
   std::size_t served = 0;
   const std::string file = back_up(redis.url(), [&](std::string_view block) {
-    if (block.find("log_end") == std::string_view::npos) return;
+    if (!block.contains("log_end")) return;
     client.ask("signal name=go id=" + line[served++]);
     REQUIRE(eventually([&] { return client.ask("status id=" + line[served])["steps.0.state"] != "waiting"; }));
     lengthen();
@@ -291,7 +291,7 @@ TEST_CASE("a backup fails if the namespace is deleted meanwhile") {
   const Redis redis;
   load(redis, stored_file("format-2.jsonl"));
   const auto wipe_in_the_archive = [&](std::string_view block) {
-    if (block.find("archive") != std::string_view::npos) redis.ask("FLUSHALL");
+    if (block.contains("archive")) redis.ask("FLUSHALL");
   };
   CHECK_THROWS_WITH(back_up(redis.url(), wipe_in_the_archive), Catch::Contains("deleted"));
 }

@@ -15,7 +15,7 @@ using Catch::Contains;
 
 bool is_running(pid_t process) {
   const std::string status = contents_of(fmt::format("/proc/{}/status", process));
-  return !status.empty() && status.find("zombie") == std::string::npos;
+  return !status.empty() && !status.contains("zombie");
 }
 
 TEST_CASE("the private Redis never outlives its orchestrator, and keeps its sagas") {
@@ -139,7 +139,7 @@ TEST_CASE("flags come from variables and a config file too, and the start-up lin
                          endpoint, (folder / "data").string(), (source_folder() / "tests/integration/sagas").string()));
   const Process process{{program("skald-orchestrator"), "--config", folder / "skald.yaml"},
                         {folder / "log", {"SKALD_NAMESPACE=from-variable"}}};
-  REQUIRE(eventually([&] { return contents_of(folder / "log").find("listening") != std::string::npos; }));
+  REQUIRE(eventually([&] { return contents_of(folder / "log").contains("listening"); }));
   CHECK_THAT(contents_of(folder / "log"), Contains("listening on " + endpoint) && Contains("namespace from-variable") &&
                                               Contains((folder / "data").string()) && Contains("durability fsync"));
   Socket worker{endpoint};

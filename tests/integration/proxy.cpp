@@ -51,7 +51,7 @@ bool Proxy::has_cut() {
 
 bool Proxy::cuts_at(std::string_view bytes, Moment moment) {
   const std::lock_guard lock{mutex_};
-  if (marker_.empty() || moment != moment_ || bytes.find(marker_) == std::string_view::npos) return false;
+  if (marker_.empty() || moment != moment_ || !bytes.contains(marker_)) return false;
   marker_.clear();
   return true;
 }

@@ -19,7 +19,7 @@ std::string lasting_part_of(const Redis& redis) {
   const std::string all = dump(redis);
   std::string lasting;
   for (const std::string_view line : redis::split(all, '\n')) {
-    const auto has = [&](std::string_view words) { return line.find(words) != std::string_view::npos; };
+    const auto has = [&](std::string_view words) { return line.contains(words); };
     if (!has("}:meta") && !has("}:locks") && !has("\"notes\"")) lasting.append(line) += '\n';
   }
   return lasting;

@@ -34,7 +34,7 @@ Orchestrator::Orchestrator(Words flags)
 Orchestrator::~Orchestrator() {
   process_.reset();
   if (std::uncaught_exceptions() > 0) WARN(log());
-  if (log().find("Sanitizer") != std::string::npos) FAIL_CHECK(log());
+  if (log().contains("Sanitizer")) FAIL_CHECK(log());
 }
 
 void Orchestrator::kill_and_restart() {
@@ -48,7 +48,7 @@ Socket Orchestrator::connect(Socket::Kind kind) {
 }
 
 bool Orchestrator::logs(std::string_view words) const {
-  if (eventually([&] { return log().find(words) != std::string::npos; })) return true;
+  if (eventually([&] { return log().contains(words); })) return true;
   WARN(log());
   return false;
 }

@@ -2,6 +2,7 @@
 // usage: probe.mjs [sqlite FILE | pool URL | connection URL]
 import { randomUUID } from "node:crypto";
 import { existsSync, writeFileSync } from "node:fs";
+import { DatabaseSync } from "node:sqlite";
 import { setTimeout as sleep } from "node:timers/promises";
 
 import { require, skald } from "./support.mjs";
@@ -43,7 +44,7 @@ async function write({ input, result }, sql) {
 }
 
 async function open(kind, address) {
-  if (kind === "sqlite") return skald.sqlite(new (require("libsql"))(address, { timeout: 10_000 }));
+  if (kind === "sqlite") return skald.sqlite(new DatabaseSync(address, { timeout: 10_000 }));
   const { Client, Pool } = require("pg");
   if (kind === "pool") return skald.postgres(new Pool({ connectionString: address }).on("error", () => {}));
   const client = new Client(address);

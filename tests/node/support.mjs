@@ -5,13 +5,12 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 
 export * as skald from "../../client/node/dist/index.js";
 
 export const require = createRequire(new URL("../../client/node/", import.meta.url));
 
-const build = process.env.SKALD_BUILD ?? fileURLToPath(new URL("../../build", import.meta.url));
+const build = process.env.SKALD_BUILD ?? join(import.meta.dirname, "../../build");
 
 export function temporaryFolder() {
   const folder = mkdtempSync(join(tmpdir(), "skald-"));

@@ -29,7 +29,7 @@ struct Service : SqlDatabase {
 
   [[nodiscard]] Words relay(const Words& flags = {}) const {
     Words command{program("skald"), "--connect", stack.endpoint(), "relay", name};
-    command.insert(command.end(), flags.begin(), flags.end());
+    command.append_range(flags);
     return command;
   }
   // Sends every row that is not parked, without waiting for a backoff or a lease.
@@ -50,7 +50,7 @@ struct Service : SqlDatabase {
     return one<std::string>("SELECT error FROM skald_outbox WHERE id = $1", id);
   }
   [[nodiscard]] bool logged(std::string_view text) const {
-    return eventually([&] { return contents_of(log).find(text) != std::string::npos; });
+    return eventually([&] { return contents_of(log).contains(text); });
   }
 
   Stack stack;

@@ -42,7 +42,7 @@ void DatabaseServer::start() {
   const auto log = folder_ / "log";
   std::filesystem::remove(log);
   process_.emplace(command_, Process::Options{log});
-  const auto ready = [&] { return contents_of(log).find(ready_) != std::string::npos; };
+  const auto ready = [&] { return contents_of(log).contains(ready_); };
   if (!eventually([&] { return ready() || process_->wait({}); }) || !ready()) {
     throw std::runtime_error{"a database did not start:\n" + contents_of(log)};
   }

@@ -54,12 +54,11 @@ def test_the_tarball_installs_and_runs(folder, programs, orchestrator):
     (project / "package.json").write_text("{}")
     subprocess.run(["npm", "install", "--offline", "--ignore-scripts", "--no-audit", packed(folder)],
                    cwd=project, check=True)
-    for name in ("libsql", "@types"):  # The user's own.
-        os.symlink(NODE / "node_modules" / name, project / "node_modules" / name)
+    os.symlink(NODE / "node_modules/@types", project / "node_modules/@types")  # The user's own.
     run_the_manual("node.md", "node", project, programs, orchestrator)
 
     (project / "typed.mts").write_text('import { Worker } from "skald"; new Worker({ endpoint: ["a"], key: "b" });')
-    flags = "--noEmit --strict --module nodenext --target es2022 --types node".split()
+    flags = "--noEmit --strict --module nodenext --target es2025 --types node".split()
     subprocess.run([NODE / "node_modules/.bin/tsc", *flags, "typed.mts"], cwd=project, check=True)
 
 

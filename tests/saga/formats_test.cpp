@@ -42,8 +42,10 @@ struct Filler {
   void fill(saga::Attempt& attempt) { (*this)(attempt.epoch, attempt.number); }
   void fill(saga::Cause& cause) { (*this)(cause.code, cause.message, cause.step); }
   template <typename Enum>
-  requires std::is_enum_v<Enum>
-  static void fill(Enum& value) { value = below<Enum>(3); }
+    requires std::is_enum_v<Enum>
+  static void fill(Enum& value) {
+    value = below<Enum>(3);
+  }
   template <typename T>
   void fill(std::optional<T>& maybe) {
     if (any<bool>()) fill(maybe.emplace(T{}));
@@ -62,8 +64,10 @@ struct Printer {
   void print(saga::Attempt attempt) { (*this)(attempt.epoch, attempt.number); }
   void print(const saga::Cause& cause) { (*this)(cause.code, cause.message, cause.step); }
   template <typename Enum>
-  requires std::is_enum_v<Enum>
-  void print(Enum value) { print(static_cast<int>(value)); }
+    requires std::is_enum_v<Enum>
+  void print(Enum value) {
+    print(static_cast<int>(value));
+  }
   template <typename T>
   void print(const std::optional<T>& maybe) {
     maybe ? print(*maybe) : print("none");

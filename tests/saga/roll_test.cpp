@@ -9,7 +9,7 @@ namespace {
 
 Roll any_roll(Partition count) {
   Roll roll(*rc::gen::inRange<std::size_t>(1, 7));
-  for (std::uint64_t id = 0; Member & member : roll) member.id = ++id;
+  for (std::uint64_t id = 0; Member& member : roll) member.id = ++id;
   for (Partition partition = 0; partition < count; ++partition) {
     const auto owner = *rc::gen::inRange<std::size_t>(0, roll.size() + 1);
     if (owner < roll.size()) roll[owner].owned[partition] = 1;

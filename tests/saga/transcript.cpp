@@ -13,7 +13,7 @@ const std::string main_saga = "it";
 const std::string main_worker = "main";
 
 bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::ranges::find(words, word) != words.end();
+  return std::ranges::contains(words, word);
 }
 
 std::string about(std::string_view id, std::string_view text) {
@@ -41,7 +41,7 @@ Transcript::Line::Line(std::string_view text) : id{main_saga} {
     if (word.ends_with("MiB")) {
       const std::size_t equals = word.find('=');
       fields.with(word.substr(0, equals), text_of_size(std::stoul(word.substr(equals + 1)) * limits::mib));
-    } else if (word.find('=') != std::string::npos) {
+    } else if (word.contains('=')) {
       fields.with(word);
     } else if (verb.empty() && word.ends_with(':')) {
       id = word.substr(0, word.size() - 1);
@@ -212,7 +212,7 @@ void Transcript::observe() {
       say(message["id"], message["state"]);
     }
   }
-  events_.insert(events_.end(), commands.begin(), commands.end());
+  events_.append_range(commands);
 }
 
 void Transcript::observe_reply(const Rig::Delivery& delivery) {
@@ -230,7 +230,7 @@ void Transcript::observe_reply(const Rig::Delivery& delivery) {
 void Transcript::say(std::string_view id, std::string_view event) { events_.push_back(about(id, event)); }
 
 std::string Transcript::alias_of(const std::string& key) {
-  if (std::ranges::count(keys_, key) == 0) keys_.push_back(key);
+  if (!std::ranges::contains(keys_, key)) keys_.push_back(key);
   return fmt::format("key {}", std::ranges::find(keys_, key) - keys_.begin() + 1);
 }
 

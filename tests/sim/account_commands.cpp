@@ -88,7 +88,7 @@ void Account::check_compensation(Task& task, Value command) {
   check(!command["cause"].is_nil(), "a compensation says why it runs");
   const Value result = command["result"];
   const bool excused = !task.result_known || (task.oversize && task.undone);
-  check(result.is_nil() ? excused : std::ranges::count(task.outputs, result.bytes()) > 0,
+  check(result.is_nil() ? excused : std::ranges::contains(task.outputs, result.bytes()),
         "a compensation carries its action's output, if that is known");
 }
 

@@ -1,5 +1,6 @@
 // What workers' reports, lost connections and restarts do to the facts.
 #include <algorithm>
+#include <utility>
 
 #include "tests/sim/account.hpp"
 

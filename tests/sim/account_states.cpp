@@ -1,5 +1,6 @@
 // Every state that a client is told must have its grounds, and must come when it is due.
 #include <algorithm>
+#include <utility>
 
 #include "tests/sim/account.hpp"
 

@@ -22,7 +22,7 @@ void Breaker::sent(const Sending& sending) {
 }
 
 void Breaker::heard_of(const Sending& sending) {
-  if (sending.epoch != moment_.epoch && std::ranges::count(unproven_, &sending) == 0) unproven_.push_back(&sending);
+  if (sending.epoch != moment_.epoch && !std::ranges::contains(unproven_, &sending)) unproven_.push_back(&sending);
 }
 
 void Breaker::answered(const Sending& sending, Status status) {

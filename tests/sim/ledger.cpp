@@ -37,7 +37,7 @@ void Ledger::heard(ConnectionId from, Value message) {
     Sending& sending = sending_for(token);
     if (auto& breaker = tenure_->breakers.at(sending.handler)) breaker->heard_of(sending);
     sending.account->claimed(sending, from);
-    if (std::ranges::count(holding, &sending) == 0) holding.push_back(&sending);
+    if (!std::ranges::contains(holding, &sending)) holding.push_back(&sending);
   }
   tenure_->slots.greeted(from, message, holding);
 }

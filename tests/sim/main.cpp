@@ -105,7 +105,7 @@ int explore(const Options& options) {
   }
   fmt::print("{} sagas in {} seeds and {:.1f} s, with no violation\n", tally.sights.sagas(), tally.seeds,
              std::chrono::duration<double>{wall_clock() - began}.count());
-  if (std::ranges::count(tally.sights.counts, 0) == 0) return 0;
+  if (!std::ranges::contains(tally.sights.counts, 0)) return 0;
   fmt::print("But the situations that show 0 were never reached, so they have not been tested.\n");
   return 1;
 }

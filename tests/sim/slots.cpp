@@ -14,7 +14,7 @@ void Slots::greeted(ConnectionId connection, Value hello, const std::vector<cons
   std::vector<const Sending*> known = holding;
   // A claim does not name its handler, which the orchestrator can look up only while the saga is unfinished.
   std::erase_if(known, [&](const Sending* held) {
-    if (std::ranges::count(worker.holds, held) > 0) return std::ranges::count(worker.holds_of_known_handler, held) == 0;
+    if (std::ranges::contains(worker.holds, held)) return !std::ranges::contains(worker.holds_of_known_handler, held);
     return held->account->has_ended() || held->phase == Phase::notify || !moment_.complete;
   });
   worker = {{}, hello["capacity"].natural().value(), holding, std::move(known)};
@@ -71,7 +71,7 @@ void Slots::review_hindrances() {
   for (const auto& [connection, worker] : workers_) {
     if (worker.capacity == ample_capacity) with_room |= worker.offers;
   }
-  for (std::size_t index = 0; Handler & handler : handlers_) {
+  for (std::size_t index = 0; Handler& handler : handlers_) {
     const bool unhindered = with_room[index++] && handler.policy == nullptr;
     handler.unhindered_since = unhindered ? std::min(handler.unhindered_since, moment_.now) : never;
   }

@@ -136,7 +136,7 @@ bool RedisSentinels::whole() try {
       return ask_sentinel(connection, "main");
     }();
     const redis::Shard& shard = report.shards.front();
-    return info.info_number("sentinel_tilt") == 0 && info.info("master0").find("status=ok") != std::string_view::npos &&
+    return info.info_number("sentinel_tilt") == 0 && info.info("master0").contains("status=ok") &&
            !shard.failing_over && shard.primary.port == leader.port();
   };
   return leader.ask("INFO", "replication").info("role") == "master" && std::ranges::all_of(sentinels, is_calm) &&
@@ -171,7 +171,7 @@ RedisCluster::RedisCluster(const Options& options) {
       for (std::size_t shard = 0; shard < options.shards; ++shard) {
         if (node.ask("CLUSTER", "REPLICAS", node_id(nodes[shard])).size() != options.replicas) return false;
       }
-      return node.ask("CLUSTER", "INFO").text().find("cluster_state:ok") != std::string_view::npos &&
+      return node.ask("CLUSTER", "INFO").text().contains("cluster_state:ok") &&
              (index < options.shards || follows(node, nodes[index % options.shards]));
     });
   }

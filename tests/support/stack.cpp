@@ -16,7 +16,7 @@ void await_ready(Process& process, const std::filesystem::path& log, const std::
 }  // namespace
 
 Words joined(Words first, const Words& more) {
-  first.insert(first.end(), more.begin(), more.end());
+  first.append_range(more);
   return first;
 }
 
@@ -79,7 +79,7 @@ Process& Stack::add_worker(const Words& flags) {
   const auto log = folder_ / fmt::format("worker-{}.log", workers_.size() + 1);
   Process& worker =
       workers_.emplace_back(joined({program("skald-worker"), "--connect", endpoint_}, flags), Process::Options{log});
-  await_ready(worker, log, [&] { return contents_of(log).find("working for") != std::string::npos; });
+  await_ready(worker, log, [&] { return contents_of(log).contains("working for"); });
   return worker;
 }
 

@@ -38,7 +38,7 @@ pid_t pool_of(StandIn& orchestrator) { return Data{orchestrator.call("work", nul
 
 bool has_ended(pid_t process) {
   const std::string status = contents_of(fmt::format("/proc/{}/status", process));
-  return status.empty() || status.find("zombie") != std::string::npos;
+  return status.empty() || status.contains("zombie");
 }
 
 std::optional<int> exit_status(StandIn& orchestrator, WorkerProcess& worker) {
@@ -268,7 +268,7 @@ TEST_CASE("an orchestrator's absence repeats and loses nothing") {
   SECTION("when it restarts") {
     orchestrator.go_away();
     finishing.open();
-    REQUIRE(other.until([&] { return worker.log().find("the connection is lost") != std::string::npos; }));
+    REQUIRE(other.until([&] { return worker.log().contains("the connection is lost"); }));
     orchestrator.come_back();
     CHECK(orchestrator.until([&] { return other.serve(), succeeded(finished) && running.claimed; }));
   }
@@ -327,7 +327,7 @@ TEST_CASE("SIGTERM drains") {
   SECTION("with no orchestrator") {
     orchestrator.go_away();
     WorkerProcess worker{orchestrator};
-    REQUIRE(eventually([&] { return worker.log().find("handlers") != std::string::npos; }));
+    REQUIRE(eventually([&] { return worker.log().contains("handlers"); }));
     worker.process().signal(SIGTERM);
     CHECK(worker.process().wait(patience) == 0);
   }

@@ -5,7 +5,7 @@ target_link_libraries(skald_barrier PUBLIC skald_plugin PRIVATE skald_common)
 
 find_package(SQLite3 3.37 REQUIRED)
 add_library(skald_sqlite STATIC sqlite.cpp)
-target_link_libraries(skald_sqlite PUBLIC skald_barrier PRIVATE skald_common SQLite::SQLite3)
+target_link_libraries(skald_sqlite PUBLIC skald_barrier PRIVATE skald_common SQLite3::SQLite3)
 
 pkg_check_modules(libpq REQUIRED IMPORTED_TARGET libpq)
 add_library(skald_postgres STATIC postgres.cpp)

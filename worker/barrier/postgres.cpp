@@ -51,7 +51,7 @@ void check_url(const std::string& url) {
   for (const PQconninfoOption* option = options.get(); sound && option->keyword != nullptr; ++option) {
     const std::string_view name = option->keyword;
     if (option->val == nullptr || (name != "host" && name != "port" && name != "dbname")) continue;
-    sound = std::string_view{option->val}.find('@') == std::string_view::npos;
+    sound = !std::string_view{option->val}.contains('@');
   }
   if (sound) return;
   throw std::invalid_argument{
@@ -85,7 +85,7 @@ class Parameters {
     if (const auto integer = value.integer()) return std::to_string(*integer);
     if (const auto natural = value.natural()) return std::to_string(*natural);
     if (const auto bytes = value.binary()) return std::string{*bytes};
-    if (const auto text = value.text(); text && text->find('\0') == std::string_view::npos) return std::string{*text};
+    if (const auto text = value.text(); text && !text->contains('\0')) return std::string{*text};
     throw std::invalid_argument{
         fmt::format("the parameter ${} is {} that PostgreSQL cannot hold", values.size() + 1, describe(value.type()))};
   }
@@ -141,8 +141,7 @@ class Session final : public Transaction {
     const std::array values{"5", "10", "2", "20000", "skald", url.c_str(), "UTF8"};
     connection_.reset(PQconnectdbParams(names.data(), values.data(), 1));
     if (PQstatus(connection_.get()) != CONNECTION_OK) fail(PQerrorMessage(connection_.get()));
-    PQsetNoticeProcessor(
-        connection_.get(), [](void*, const char*) {}, nullptr);
+    PQsetNoticeProcessor(connection_.get(), [](void*, const char*) {}, nullptr);
     // Such a database stores any bytes, but would fail a whole query rather than give them out as UTF-8.
     if (first<std::string>("SHOW server_encoding") == "SQL_ASCII") control("SET client_encoding = SQL_ASCII");
 
@@ -169,11 +168,11 @@ class Session final : public Transaction {
 
  private:
   Effect run(std::string_view sql, const Data& parameters) override {
-    if (sql.find('\0') != std::string_view::npos) throw std::invalid_argument{"the SQL holds a zero byte"};
+    if (sql.contains('\0')) throw std::invalid_argument{"the SQL holds a zero byte"};
     check_still_open();
     const Parameters bound{parameters};
     // Several statements cannot be prepared, or have parameters.
-    if (bound.values.empty() && sql.find(';') != std::string_view::npos) return control(sql);
+    if (bound.values.empty() && sql.contains(';')) return control(sql);
     return collect(PQsendQueryPrepared(connection_.get(), prepare(sql), static_cast<int>(bound.values.size()),
                                        bound.values.data(), bound.lengths.data(), bound.binary.data(), 0));
   }

@@ -185,9 +185,10 @@ class Draft final : public RedisTransaction, public barrier::Ledger {
 class RedisBarrier::Server {
  public:
   Server(redis::Address address, const RedisOptions& options)
-      : address_{std::move(address)}, keys_{address_.tag}, options_{options}, connections_{options.connections, [this] {
-                                                                                             return open();
-                                                                                           }} {}
+      : address_{std::move(address)},
+        keys_{address_.tag},
+        options_{options},
+        connections_{options.connections, [this] { return open(); }} {}
 
   // Work that was redirected has written nothing, so it runs again.
   void use(const std::function<void(redis::Connection&)>& work) {

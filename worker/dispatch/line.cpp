@@ -64,7 +64,7 @@ void Line::follow_listings() {
 
 bool Line::is_listed(const std::string& endpoint) const {
   return std::ranges::any_of(links_,
-                             [&](const Link& link) { return std::ranges::count(link.listing().all, endpoint) > 0; });
+                             [&](const Link& link) { return std::ranges::contains(link.listing().all, endpoint); });
 }
 
 bool Line::reaches(const std::string& endpoint) const {

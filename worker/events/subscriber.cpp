@@ -85,7 +85,7 @@ bool Subscriber::begin(Job& job, Instant now) {
 }
 
 void Subscriber::answer(std::span<Job* const> jobs, std::span<const Answered> outcomes, Instant now) {
-  for (auto outcome = outcomes.begin(); Job * job : jobs) {
+  for (auto outcome = outcomes.begin(); Job* job : jobs) {
     const Answer& answer = outcome++->answer;
     const Status status = answer.status <= SKALD_PENDING ? static_cast<Status>(answer.status) : Status::error;
     if (job->delivery != nullptr) consumer_->finish(*job->delivery, {status, answer.output, answer.message}, now);

@@ -34,7 +34,7 @@ std::vector<std::string> texts_of(const skald_bytes* texts, std::size_t count) {
 
 Result<const skald_plugin*> open(const std::string& file) {
   // Given a bare name, dlopen() would search the system's folders.
-  const std::string path = file.find('/') == std::string::npos ? "./" + file : file;
+  const std::string path = file.contains('/') ? file : "./" + file;
   void* library = ::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) return refuse(Code::bad_request, "cannot be loaded as a shared library: {}", ::dlerror());
   const auto* plugin = static_cast<const skald_plugin*>(::dlsym(library, "skald_plugin_entry"));

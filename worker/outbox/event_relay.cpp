@@ -45,7 +45,7 @@ class Draft {
       }
     }
     event.meta = Value::trusted(meta_);
-    return events::check(event).map([&] { return event; });
+    return events::check(event).transform([&] { return event; });
   }
 
   const Row& row_;
@@ -88,7 +88,7 @@ Result<bool> EventRelay::turn() {
   }
   table_.finish(delivered, setbacks);
   tally_.delivered += delivered.size();
-  return published.map([] { return true; });
+  return published.transform([] { return true; });
 }
 
 Setback EventRelay::set_back(const Row& row, const Error& error, std::optional<Stamp> due_at) {

@@ -53,7 +53,7 @@ Result<bool> Relay::turn() {
 // Before every batch, since a restart may have shortened the retention.
 Result<> Relay::consult_orchestrator() {
   if (const auto ready = exchange_.await(exchange_.post({"ping"})); !ready) return pass_on(ready);
-  return exchange_.await(exchange_.post({"health"})).map([this](const std::string& health) {
+  return exchange_.await(exchange_.post({"health"})).transform([this](const std::string& health) {
     retention_ = Duration{Value::trusted(health)["retention_ms"].integer().value_or(0)};
   });
 }

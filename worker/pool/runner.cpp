@@ -96,7 +96,7 @@ Runner::Runner(Descriptor board, Descriptor reports)
 
 void Runner::record_crashes() {
   crashed_lane = &board_.header().crashed_lane;
-  struct sigaction once {};
+  struct sigaction once{};
   once.sa_handler = crash;
   once.sa_flags = static_cast<int>(SA_RESETHAND | SA_NODEFER);
   for (const int signal : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP}) ::sigaction(signal, &once, nullptr);

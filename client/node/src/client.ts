@@ -82,6 +82,10 @@ export class Client {
     this.#exchange.close();
   }
 
+  [Symbol.dispose](): void {
+    this.close();
+  }
+
   async ping(): Promise<void> {
     await this.#call({ op: "ping" });
   }

@@ -4,7 +4,6 @@ import { Decoder, Encoder, ExtData, decodeTimestampExtension, encodeTimestampExt
 const TIMESTAMP = -1;
 const DEEPEST = 512;
 const NOTE_BYTES = 2048;
-const LONE_SURROGATE = /\p{Surrogate}/u;
 
 type Fields = Record<string | symbol, unknown>;
 
@@ -55,7 +54,7 @@ function entriesOf(value: object): [unknown, unknown][] {
  */
 function isPlain(value: unknown, depth: number, mixed: Set<object>): boolean {
   if (depth > DEEPEST) throw new RangeError("a value holds itself, or is nested too deep");
-  if (typeof value === "string" && LONE_SURROGATE.test(value)) throw new TypeError("text holds half a surrogate pair");
+  if (typeof value === "string" && !value.isWellFormed()) throw new TypeError("text holds half a surrogate pair");
   if (typeof value !== "object" || value === null) return typeof value !== "bigint" && !Object.is(value, -0);
   if (!mixed.has(value) && isPlainObject(value, depth, mixed)) return true;
   mixed.add(value);

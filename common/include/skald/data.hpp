@@ -25,15 +25,11 @@
 namespace skald::worker {
 
 template <typename T>
-concept Record = requires {
-  T::skald_names();
-};
+concept Record = requires { T::skald_names(); };
 template <typename T>
 concept Optional = std::same_as<T, std::optional<typename T::value_type>>;
 template <typename T>
-concept Keyed = requires {
-  typename T::mapped_type;
-};
+concept Keyed = requires { typename T::mapped_type; };
 
 // Calls visit(name, member) for each of the SKALD_FIELDS.
 template <typename T, typename Visit>
@@ -183,8 +179,7 @@ T Data::as() const {
     }
     return mapping;
   } else {
-    static_assert(
-        requires { typename T::value_type; }, "a struct needs SKALD_FIELDS");
+    static_assert(requires { typename T::value_type; }, "a struct needs SKALD_FIELDS");
     T sequence;
     for (const Data& element : elements()) sequence.insert(sequence.end(), element.as<typename T::value_type>());
     return sequence;
@@ -224,8 +219,7 @@ void Encoder::write(const T& value) {
       write(mapped);
     }
   } else {
-    static_assert(
-        requires { typename T::value_type; }, "a struct needs SKALD_FIELDS");
+    static_assert(requires { typename T::value_type; }, "a struct needs SKALD_FIELDS");
     list(value.size());
     for (const typename T::value_type& element : value) write(element);
   }

@@ -42,7 +42,7 @@ Plan reading(Find find) {
     const Result<std::string> report = bus.read([&](const Session& session) -> Result<std::string> {
       const auto found = find(session);
       if constexpr (requires { found.error(); }) {
-        return found.map([](const auto& it) { return events::report(it); });
+        return found.transform([](const auto& it) { return events::report(it); });
       } else {
         return events::report(found);
       }
@@ -70,7 +70,7 @@ Result<Plan> plan_subscribers(const Admitted& /*request*/, std::string_view /*bo
 }
 
 Result<Plan> plan_flow(const Admitted& request, std::string_view /*body*/) {
-  return flow_in(request).map([](const std::string& flow) {
+  return flow_in(request).transform([](const std::string& flow) {
     return reading([flow](const Session& session) { return events::Story::read(session, flow); });
   });
 }
@@ -88,7 +88,7 @@ Result<Plan> plan_dismissal(const Admitted& request, std::string_view /*body*/) 
 }
 
 Result<Plan> plan_letters(const Admitted& request, std::string_view /*body*/) {
-  return limit_in(request).map([&](std::size_t limit) {
+  return limit_in(request).transform([&](std::size_t limit) {
     return reading([limit, cursor = parameter(request, "cursor")](const Session& session) {
       return events::page_of_dead_letters(session, limit, cursor);
     });

@@ -30,8 +30,7 @@ class Exporter final : public Visitor, public std::enable_shared_from_this<Expor
   void begin() {
     site_.visitors.insert(shared_from_this());
     // Each orchestrator exports the sagas of its own partitions.
-    feed_ = std::make_shared<Feed>(
-        site_.bridge, std::nullopt, [this](Value message) { on_message(message); }, true);
+    feed_ = std::make_shared<Feed>(site_.bridge, std::nullopt, [this](Value message) { on_message(message); }, true);
     site_.bridge.set_standing(feed_);
     rest(pause_between_posts, &Exporter::read_histories);
   }

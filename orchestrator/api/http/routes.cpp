@@ -33,7 +33,7 @@ Response render_start(Value replies, const Tally& /*tally*/) {
   if (response.status != 200 || !reply["existing"].is_nil()) return response;
   response.status = 201;
   // The encoder would stop at a NUL, and so name another saga.
-  if (const std::string_view id = reply["id"].text().value_or(""); id.find('\0') == std::string_view::npos) {
+  if (const std::string_view id = reply["id"].text().value_or(""); !id.contains('\0')) {
     response.headers = {{"Location", "/v1/sagas/" + percent_encoded(id)}};
   }
   return response;
@@ -58,7 +58,7 @@ Response render_metrics(Value replies, const Tally& tally) {
 
 template <Consult::Render render>
 Result<Plan> consult(const Admitted& request, std::string_view body) {
-  return translate(request, body).map([](std::string&& requests) {
+  return translate(request, body).transform([](std::string&& requests) {
     return Plan{Consult{std::move(requests), render}};
   });
 }
@@ -166,7 +166,7 @@ std::optional<Parameters> match(const Route& route, const Target& target) {
 Result<> add_query(Parameters& parameters, const Route& route, const Target& target) {
   for (const auto& [name, value] : target.query) {
     const std::vector<std::string_view> known = split(route.query, " ");
-    if (std::ranges::find(known, name) == known.end()) {
+    if (!std::ranges::contains(known, name)) {
       return refuse(Code::bad_request, "unknown query parameter {}{}", quote(name), suggestion(name, known));
     }
     parameters.emplace_back(name, value);

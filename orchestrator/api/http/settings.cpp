@@ -19,7 +19,7 @@ constexpr std::size_t shortest_token = 16;
 
 // What a browser may put in a WebSocket subprotocol.
 bool fit_for_a_token(unsigned char letter) {
-  return std::isalnum(letter) != 0 || std::string_view{"-_.~"}.find(static_cast<char>(letter)) != std::string::npos;
+  return std::isalnum(letter) != 0 || std::string_view{"-_.~"}.contains(static_cast<char>(letter));
 }
 
 // http://HOST:PORT/PATH, of which the path may be absent, and the port if there is a `usual_port`.
@@ -89,7 +89,7 @@ std::optional<Role> Tokens::role_of(std::string_view token) const {
 
 void Settings::declare(Flags& flags) {
   const auto http = [this](const std::string& text) {
-    return read_address(text).map([&](const Address& read) { address = read; });
+    return read_address(text).transform([&](const Address& read) { address = read; });
   };
   const auto token_file = [this](Role role) {
     return [this, role](const std::string& path) {

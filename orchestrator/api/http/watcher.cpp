@@ -63,7 +63,7 @@ class Watcher final : public Visitor, public std::enable_shared_from_this<Watche
     deadline_ = site_.deadline();
     ++site_.tally.responses[101];
     const std::vector<std::string_view> offered = split(upgrade_[beast::http::field::sec_websocket_protocol], ",");
-    if (std::ranges::find(offered, "skald") != offered.end()) {
+    if (std::ranges::contains(offered, "skald")) {
       stream_.set_option(websocket::stream_base::decorator{[](websocket::response_type& response) {
         response.set(beast::http::field::sec_websocket_protocol, "skald");
       }});

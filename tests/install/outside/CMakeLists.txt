@@ -1,5 +1,5 @@
 # A user's project, which asks for no C++ standard.
-cmake_minimum_required(VERSION 3.24)
+cmake_minimum_required(VERSION 4.4)
 project(outside CXX)
 
 if(SKALD_URL)

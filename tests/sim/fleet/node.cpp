@@ -128,7 +128,7 @@ bool Node::empty() const {
 }
 
 Cluster::Cluster(World& world) : shards(world.weather.settings.partitioning.count), world_{world} {
-  for (Partition partition = 0; Shard & shard : shards) shard.partition = partition++;
+  for (Partition partition = 0; Shard& shard : shards) shard.partition = partition++;
   while (nodes.size() < world.weather.orchestrators) launch();
 }
 

@@ -27,7 +27,7 @@ void Node::read(fleet::Roll roll) {
     if (!member.leaving) endpoints.push_back(member.endpoint);
   }
   std::erase_if(links_,
-                [&](const auto& link) { return std::ranges::count(roll_, link.first, &fleet::Member::id) == 0; });
+                [&](const auto& link) { return !std::ranges::contains(roll_, link.first, &fleet::Member::id); });
   host_->set_orchestrators(std::move(endpoints));
   owners_ = owners_in(roll_, count);
   assigned_ = assignment_for(roll_, count);

@@ -11,8 +11,7 @@
 #define ENTRY skald_plugin_entry
 #endif
 
-#define BYTES(literal) \
-  { literal, sizeof(literal) - 1 }
+#define BYTES(literal) {literal, sizeof(literal) - 1}
 
 static void echo(void* state, const skald_command* command) {
   const skald_outcome outcome = {.status = SKALD_OK, .output = command->input};

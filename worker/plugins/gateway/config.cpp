@@ -47,7 +47,7 @@ class ConfigReader {
       for_each_entry(fields, "sagas", [&](const Yaml& name, const Yaml& value) { read_saga(name, value); });
       if (sagas_.empty() && faults_.count() == 0) reject(root->at, "'sagas' is empty");
     });
-    if (faults_.count() > 0) return tl::unexpected{std::move(faults_).report(file)};
+    if (faults_.count() > 0) return std::unexpected{std::move(faults_).report(file)};
     return std::move(sagas_);
   }
 
@@ -65,7 +65,7 @@ class ConfigReader {
       for (const Yaml::Pointer& type : starts->elements) faults_.check([&] { read_start(*type, link); });
     }
     for_each_entry(fields, "signals", [&](const Yaml& type, const Yaml& signal) {
-      if (std::ranges::count(link.started_by, type_in(type)) > 0)
+      if (std::ranges::contains(link.started_by, type_in(type)))
         reject(type.at, "{} also starts this saga", shown(type));
       link.signals[type_in(type)] = short_text(signal, "a signal's name");
     });
@@ -80,10 +80,10 @@ class ConfigReader {
 
   void read_start(const Yaml& value, events::SagaLink& link) {
     const std::string type = type_in(value);
-    if (std::ranges::count(link.started_by, type) > 0) reject(value.at, "{} is repeated", shown(value));
+    if (std::ranges::contains(link.started_by, type)) reject(value.at, "{} is repeated", shown(value));
     for (const Saga& other : sagas_) {
       if (other.link.id_prefix != link.id_prefix) continue;
-      if (std::ranges::count(other.link.started_by, type) == 0) continue;
+      if (!std::ranges::contains(other.link.started_by, type)) continue;
       reject(value.at, "{} also starts {}, under the same id; give one of them an 'id_prefix' of its own", shown(value),
              quote(other.link.saga));
     }
@@ -95,7 +95,7 @@ class ConfigReader {
     if (!handlers_.insert(publisher.handler).second) reject(name.at, "the handler {} is repeated", shown(name));
     const auto published = [&](const Yaml& text) {
       std::string type = type_in(text);
-      if (std::ranges::count(saga.link.publishes, type) == 0) saga.link.publishes.push_back(type);
+      if (!std::ranges::contains(saga.link.publishes, type)) saga.link.publishes.push_back(type);
       return type;
     };
     if (value.type == Type::map) {

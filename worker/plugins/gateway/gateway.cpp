@@ -66,7 +66,7 @@ class Gateway {
     events::Visitor bus{bus_, stop};
     for (const Saga& saga : sagas) {
       const auto record = [&](const events::Session& session) {
-        return check_bus(session, saga.link).map([&] { events::record_link(session, saga.link); });
+        return check_bus(session, saga.link).transform([&] { events::record_link(session, saga.link); });
       };
       while (!stop.stop_requested() && !bus.write(record)) redis::rest(250ms, stop);
     }

@@ -78,12 +78,12 @@ class Passage {
     const auto dropped = [](const Summary& /*summary*/) {};
     if (signal_ != link_.signals.end()) {
       return client_.signal(id_, signal_->second, command_.input(), fmt::format("the event {}", event_.type))
-          .map(dropped);
+          .transform(dropped);
     }
     Meta meta = meta_of(command_);
     meta[events::cause_in_meta] = event_.id;
     meta[events::hops_in_meta] = std::to_string(event_.hops);
-    return client_.start({link_.saga, id_, command_.input(), std::move(meta)}).map(dropped);
+    return client_.start({link_.saga, id_, command_.input(), std::move(meta)}).transform(dropped);
   }
 
   // The saga that an earlier attempt may have reached could have ended and expired by now.

@@ -69,7 +69,7 @@ Outcome pass_outward(Line& line, const events::SagaLink& link, const Publisher& 
                             source, Value::trusted(passed_on.bytes()), Value::trusted(data)};
   const Result<> published = events::check(event).and_then([&] {
     return line.bus.write([&](const events::Session& session) {
-      return check_bus(session, link).map([&] { publish_once(session, event, command, line.memory); });
+      return check_bus(session, link).transform([&] { publish_once(session, event, command, line.memory); });
     });
   });
   return published ? ok() : error(published.error().message);

@@ -39,7 +39,7 @@ void check_url_characters(std::string_view text, const Yaml& value, std::string_
 
 std::string method_in(const Yaml& value) {
   const std::string_view method = require_text(value, "method");
-  if (std::ranges::find(methods, method) == methods.end()) {
+  if (!std::ranges::contains(methods, method)) {
     reject(value.at, "'method' is {}, which is none of {}{}", shown(value), fmt::join(methods, ", "),
            suggestion(method, methods));
   }
@@ -58,7 +58,7 @@ class ConfigReader {
       for_each_entry(fields, "services", [&](const Yaml& name, const Yaml& value) { read_service(name, value); });
       if (config_.routes.empty() && faults_.count() == 0) reject(root->at, "no service has a handler");
     });
-    if (faults_.count() > 0) return tl::unexpected{std::move(faults_).report(file)};
+    if (faults_.count() > 0) return std::unexpected{std::move(faults_).report(file)};
     return std::move(config_);
   }
 
@@ -105,7 +105,7 @@ class ConfigReader {
       std::string file = folder_ / fixed_text(value, key, config_.secrets);
       const auto contents = read_file(file, limits::payload_bytes);
       if (!contents) reject(value.at, "'{}': {}", key, config_.secrets.masked(contents.error().message));
-      if (contents->find("-----BEGIN ") == std::string::npos) reject(value.at, "'{}' is not a PEM file", key);
+      if (!contents->contains("-----BEGIN ")) reject(value.at, "'{}' is not a PEM file", key);
       return file;
     });
     return path.value_or("");
@@ -153,7 +153,7 @@ class ConfigReader {
     }
     check_url_characters(route.path.fixed(), value, "path");
     std::string& url = route.service.url;
-    if (url.find('?') != std::string::npos) reject(value.at, "no path can follow the query in the service's 'url'");
+    if (url.contains('?')) reject(value.at, "no path can follow the query in the service's 'url'");
     if (url.ends_with('/') && value.text()->starts_with('/')) url.pop_back();
   }
 

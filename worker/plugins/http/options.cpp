@@ -30,7 +30,7 @@ void read_header(const Yaml& key, const Yaml& value, std::map<std::string, Heade
   if (name.empty() || lower.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_.") != std::string::npos) {
     reject(key.at, "{} is not a header's name", shown(key));
   }
-  if (lower.starts_with("skald-") || std::ranges::find(own_headers, lower) != own_headers.end()) {
+  if (lower.starts_with("skald-") || std::ranges::contains(own_headers, lower)) {
     reject(key.at, "the plugin itself sets the header {}", shown(key));
   }
   TextPattern pattern{value, name, secrets};

@@ -163,7 +163,7 @@ ValuePattern value_pattern(const yaml::Yaml& value, Secrets& secrets) {
   } else if (value.type == Type::map) {
     Writer{head}.map(value.entries.size());
     for (const auto& entry : value.entries) {
-      if (!entry.key->text() || entry.key->text()->find("${") != std::string_view::npos) {
+      if (!entry.key->text() || entry.key->text()->contains("${")) {
         reject(entry.key->at, "a key in 'body' must be fixed text, which {} is not", shown(*entry.key));
       }
       children.push_back(value_pattern(*entry.key, secrets));

@@ -26,7 +26,7 @@ std::string for_header(std::string_view text, const Reference& reference, std::s
 
 // To encode is not enough, since many servers and proxies decode a path before they route it.
 std::string for_path(std::string_view text, const Reference& reference, std::string_view before) {
-  const bool in_query = before.find('?') != std::string_view::npos;
+  const bool in_query = before.contains('?');
   const bool stays_in_segment = text.find_first_not_of('.') != std::string_view::npos &&
                                 text.find_first_of("/\\") == std::string_view::npos && printable(text) == text;
   if (!in_query && !stays_in_segment) {

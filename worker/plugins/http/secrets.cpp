@@ -16,7 +16,7 @@ std::string Secrets::read(const std::string& variable, yaml::Position at) {
   if (printable(value) != value) {
     yaml::reject(at, "the environment variable {} holds a line break or control character", quote(variable));
   }
-  if (std::ranges::find(values_, value) == values_.end()) values_.push_back(value);
+  if (!std::ranges::contains(values_, value)) values_.push_back(value);
   return value;
 }
 
@@ -32,7 +32,7 @@ std::string Secrets::masked(std::string_view text) const {
     for (const std::string& value : values_) {
       const std::size_t length = std::min(value.size(), piece_bytes);
       const std::string_view piece = text.substr(next, length);
-      if (piece.size() < length || value.find(piece) == std::string::npos) continue;
+      if (piece.size() < length || !value.contains(piece)) continue;
       if (next >= secret_until) shown += "***";
       secret_until = std::max(secret_until, next + length);
     }

@@ -1,8 +1,8 @@
 // The handlers of transfer.yaml. The barrier runs each at most once for a key, in the transaction that it is given.
-import Database from "libsql";
+import { DatabaseSync } from "node:sqlite";
 import { Barrier, Worker, failed, ok, sqlite } from "skald";
 
-const connection = new Database(process.env.BANK_DATABASE ?? "bank.db");
+const connection = new DatabaseSync(process.env.BANK_DATABASE ?? "bank.db", { timeout: 10_000 });
 connection.exec(`
   PRAGMA journal_mode = WAL;
   CREATE TABLE IF NOT EXISTS entries (saga TEXT NOT NULL, account TEXT NOT NULL, cents INTEGER NOT NULL);

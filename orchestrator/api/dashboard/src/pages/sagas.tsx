@@ -1,5 +1,5 @@
 // The list of sagas, with its filters.
-import { useEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import * as api from "../data/api";
 import { every, sagasChanged, usePoll } from "../data/poll";
 import { isFinal, type Page, sagaStates, type Summary } from "../data/protocol";
@@ -30,7 +30,8 @@ const refilter = (changes: Filter) => amend({ ...changes, cursor: undefined });
 function Filters({ filter }: { filter: Filter }) {
   const names = usePoll(api.definitions, every.once).data?.map(({ saga }) => saga) ?? [];
   const [typed, setTyped] = useState<string>(); // Until it is in the address.
-  useEffect(() => {
+  // Cleaned up as the page is left, or the timer could amend the next page's address.
+  useLayoutEffect(() => {
     if (typed === undefined) return;
     if (typed === (filter.search ?? "")) return setTyped(undefined);
     const timer = setTimeout(() => refilter({ search: typed }), typingPauseMs);

@@ -34,7 +34,7 @@ const Handlers = ({ handlers }: Stats) => (
       <Empty title="No handlers yet">A handler appears once a worker offers it or a saga needs it.</Empty>
     ) : (
       <Table<Handler>
-        rows={[...handlers].sort((one, other) => Number(isBlocked(other)) - Number(isBlocked(one)))}
+        rows={handlers.toSorted((one, other) => Number(isBlocked(other)) - Number(isBlocked(one)))}
         keyOf={({ handler }) => handler}
         columns={[
           { title: "Handler", cell: ({ handler }) => <Name>{handler}</Name> },

@@ -67,7 +67,7 @@ function optionsOf({ lines, format }: Props, width: number): uPlot.Options {
 export function Plot(props: Props) {
   const { title, pulse, lines } = props;
   const frame = useRef<HTMLDivElement>(null);
-  const plot = useRef<uPlot>();
+  const plot = useRef<uPlot>(null);
   useLayoutEffect(() => {
     const element = frame.current!;
     const made = (plot.current = new uPlot(optionsOf(props, element.clientWidth), [], element));

@@ -1,6 +1,6 @@
 // The preview, progress and report of a retry, cancel or resolve. It acts on the sagas that it showed, and no others.
 import { createContext } from "preact";
-import { useContext, useEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useContext, useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { typedJson } from "../data/json";
 import { every, sagasChanged, usePoll } from "../data/poll";
 import * as repair from "../data/repair";
@@ -146,7 +146,7 @@ function Preview({ verb, found, onConfirm, onClose }: PreviewProps) {
 
 export function RepairDialog({ wanted, onClose }: { wanted: Repair; onClose: () => void }) {
   const closed = useMemo(() => new AbortController(), []);
-  useEffect(() => () => closed.abort(), []);
+  useLayoutEffect(() => () => closed.abort(), []); // A plain effect would be cleaned up only after the next paint.
   const found = usePoll(() => repair.gather(wanted, closed.signal), every.once);
   const [run, setRun] = useState<Run>();
 
