@@ -63,6 +63,14 @@ describe("with an orchestrator", { timeout }, () => {
     assert.deepEqual(await roundTrip(changed), [1, [1], { a: 1 }, {}, [null], "a:b"]);
   });
 
+  it("keeps keys that mean something to JavaScript, in their order", async () => {
+    for (const key of [...Object.getOwnPropertyNames(Object.prototype), "prototype"]) {
+      const entries = [["first", 1], [key, { [key]: key }], ["last", 2]];
+      assert.deepEqual(Object.entries(await roundTrip(Object.fromEntries(entries))), entries);
+      assert.deepEqual([...(await roundTrip(new Map([...entries, [null, 3]])))], [...entries, [null, 3]]);
+    }
+  });
+
   it("keeps a byte order mark", async () => {
     for (const text of ["\ufeff", "\ufeff".padEnd(300, "x")]) {
       const value = { [text]: [text, Buffer.from(text), new Map([[1, text], [2, "b"]])] };

@@ -5,7 +5,7 @@ const TIMESTAMP = -1;
 const DEEPEST = 512;
 const NOTE_BYTES = 2048;
 
-type Fields = Record<string | symbol, unknown>;
+type Fields = Record<string, unknown>;
 
 /** A value that is msgpack already. */
 export class Packed {
@@ -104,20 +104,20 @@ export function note(text: string): string {
   return bytes.toString("utf8", 0, bytes.write(text));
 }
 
-// The library puts every map in an object. A key that an object cannot take goes in as a symbol, which stands for it.
-const oddKeys = new Map<symbol, unknown>();
-const PROTO = Symbol("__proto__");
+// The library puts every map in an object, and takes only text as a key, though not these. Any other key goes in under
+// a stand-in, which begins with half a surrogate pair, as no text that was UTF-8 can.
+const REFUSED_KEYS = ["__proto__", "constructor", "prototype"];
+const oddKeys = new Map<string, unknown>();
 
 function standIn(key: unknown): string {
-  if (typeof key === "string") return key;
-  const symbol = Symbol();
-  oddKeys.set(symbol, key === PROTO ? "__proto__" : key);
-  return symbol as unknown as string;
+  const name = `\ud800${oddKeys.size}`;
+  oddKeys.set(name, key);
+  return name;
 }
 
 function readKey(bytes: Uint8Array, start: number, length: number): string {
   const key = Buffer.from(bytes.buffer, bytes.byteOffset + start, length).toString();
-  return key === "__proto__" ? (PROTO as unknown as string) : key;
+  return REFUSED_KEYS.includes(key) ? standIn(key) : key;
 }
 
 function readExtension(data: Uint8Array, type: number): Date | ExtData {
@@ -128,14 +128,14 @@ function readExtension(data: Uint8Array, type: number): Date | ExtData {
 
 const reading = {
   useBigInt64: true,
-  mapKeyConverter: standIn,
+  mapKeyConverter: (key: unknown) => (typeof key === "string" ? key : standIn(key)),
   extensionCodec: { tryToEncode: () => null, decode: readExtension },
 };
 const decoder = new Decoder(reading);
 
-// The library refuses the key `__proto__`, and drops a byte order mark that begins a long text. Bytes that may hold
-// either are read with care: without its cache of keys, and a second time with each text left as bytes.
-const MISREAD = [Buffer.from("__proto__"), Buffer.from("\ufeff")];
+// The library also drops a byte order mark that begins a long text. Bytes that may hold one, or a key that it refuses,
+// are read with care: without its cache of keys, and a second time with each text left as bytes.
+const MISREAD = [...REFUSED_KEYS, "\ufeff"].map((text) => Buffer.from(text));
 const careful = { ...reading, keyDecoder: { canBeCached: () => true, decode: readKey } };
 
 function decodeWithCare(bytes: Buffer): unknown {
@@ -145,8 +145,8 @@ function decodeWithCare(bytes: Buffer): unknown {
 function withTextsOf(raw: unknown, value: unknown): unknown {
   if (isScalar(value)) return typeof value === "string" ? (raw as Buffer).toString() : value;
   const [from, to] = [raw as Fields, value as Fields];
-  const rawKeys = Reflect.ownKeys(from); // The two have different stand-ins, in the same order.
-  for (const [place, key] of Reflect.ownKeys(to).entries()) to[key] = withTextsOf(from[rawKeys[place]!], to[key]);
+  const rawKeys = Object.keys(from); // The two have different stand-ins, in the same order.
+  for (const [place, key] of Object.keys(to).entries()) to[key] = withTextsOf(from[rawKeys[place]!], to[key]);
   return to;
 }
 
@@ -156,15 +156,14 @@ function revive(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(revive);
 
   const fields = value as Fields;
-  for (const key of Object.keys(fields)) {
+  const keys = Object.keys(fields);
+  for (const key of keys) {
     const field = fields[key];
     if (typeof field === "object" || typeof field === "bigint") fields[key] = revive(field);
   }
-  const symbols = oddKeys.size > 0 ? Object.getOwnPropertySymbols(fields) : [];
-  if (symbols.length === 0) return fields;
-  const odd = symbols.map((symbol): [unknown, unknown] => [revive(oddKeys.get(symbol)), revive(fields[symbol])]);
-  const entries = [...Object.entries(fields), ...odd];
-  return odd.every(([key]) => typeof key === "string") ? Object.fromEntries(entries) : new Map(entries);
+  if (oddKeys.size === 0 || !keys.some((key) => oddKeys.has(key))) return fields;
+  const entries = keys.map((key) => [oddKeys.has(key) ? revive(oddKeys.get(key)) : key, fields[key]] as const);
+  return entries.every(([key]) => typeof key === "string") ? Object.fromEntries(entries) : new Map(entries);
 }
 
 /** Every sound msgpack value has a form, so no saga's data can spoil the frame that it shares with others. */
