@@ -1,6 +1,7 @@
 #include "cli/output.hpp"
 
 #include <cstdio>
+#include <ranges>
 #include <sstream>
 
 #include "cli/pages.hpp"
@@ -53,8 +54,8 @@ void Output::status(const SagaStatus& status, std::size_t events) const {
 
 void Output::list(const SummaryPage& page) const {
   if (json_) {
-    std::vector<Data> sagas;
-    for (const Summary& summary : page.sagas) sagas.push_back(summary.fields.data());
+    const auto data_of = [](const Summary& summary) { return summary.fields.data(); };
+    const std::vector<Data> sagas{std::from_range, page.sagas | std::views::transform(data_of)};
     return print_json(
         fields("sagas", sagas, "cursor", page.cursor.empty() ? std::nullopt : std::optional{page.cursor}));
   }

@@ -1,5 +1,6 @@
 // `skald drill`: its flags, and the order of its paths. docs/drill.md describes it.
 #include <fstream>
+#include <ranges>
 
 #include "cli/command.hpp"
 #include "cli/drill/report.hpp"
@@ -68,8 +69,7 @@ T or_wrong_usage(Result<T> result, std::string_view prefix = {}) {
 std::map<std::string, Payload> read_pairs(const std::string& flag, const std::vector<std::string>& pairs,
                                           const definition::Definition& definition,
                                           std::string definition::Step::* field) {
-  std::vector<std::string_view> known;
-  for (const definition::Step& step : definition.steps) known.emplace_back(step.*field);
+  const std::vector<std::string_view> known{std::from_range, definition.steps | std::views::transform(field)};
   std::map<std::string, Payload> read;
   for (const std::string& pair : pairs) {
     const std::size_t equals = pair.find('=');

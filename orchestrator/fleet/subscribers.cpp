@@ -49,7 +49,7 @@ Result<std::shared_ptr<scheduler::Peer>> Subscribers::add(const Caller& caller, 
   if (by_name_.size() >= limits::subscriptions) {
     return refuse(Code::overloaded, "the limit of {} subscriptions is reached", limits::subscriptions);
   }
-  const auto subscriber = std::make_shared<Subscriber>(caller, id);
+  auto subscriber = std::make_shared<Subscriber>(caller, id);
   by_name_[std::move(name)] = subscriber;
   return subscriber;
 }

@@ -19,6 +19,7 @@ std::string Lister::write(const Cursor& cursor) {
 
 std::optional<Lister::Cursor> Lister::read(std::string_view text) {
   Cursor cursor;
+  // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): writing it again is the check.
   std::sscanf(std::string{text}.c_str(), "%16" SCNx64 "-%16" SCNx64 "-%16" SCNx64 "-%16" SCNx64, &cursor.began_at,
               &cursor.below, &cursor.mark.position, &cursor.mark.serial);
   return write(cursor) == text ? std::optional{cursor} : std::nullopt;

@@ -66,7 +66,7 @@ Fetched MemoryStore::read(std::span<const std::string> ids) const {
 
 Browsed MemoryStore::read(const Browse& browse) const {
   Browsed browsed;
-  const auto gather = [&](auto next, auto end) {
+  const auto gather = [&](auto next, const auto& end) {
     for (; next != end && next->first.position <= browse.up_to.value_or(browse.from.position); ++next) {
       const auto& [mark, shelved] = *next;
       if (mark.serial >= browse.serials_below || !std::ranges::contains(browse.shelves, shelved.shelf)) continue;

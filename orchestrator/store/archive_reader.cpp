@@ -1,6 +1,7 @@
 #include "orchestrator/store/archive_reader.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "orchestrator/saga/saga.hpp"
 
@@ -130,8 +131,7 @@ scheduler::Browsed ArchiveReader::browse(redis::Connection& redis, std::uint64_t
   drop_superseded(redis, keys_, merged.rows);
   if (merged.rows.empty()) return browsed;
 
-  std::vector<std::string_view> ids;
-  for (const ShelfEntry::Row& row : merged.rows) ids.push_back(row.id);
+  const std::vector<std::string_view> ids{std::from_range, merged.rows | std::views::transform(&ShelfEntry::Row::id)};
   std::vector<std::string> found = journals(redis, committed, ids, nullptr);
   if (found.size() < ids.size()) browsed.resume_from = mark_of(merged.rows[found.size() - 1]);
   for (std::size_t index = 0; index < found.size(); ++index) {

@@ -29,7 +29,7 @@ class Flows {
     const Stopwatch watch;
     double seconds = 0;
     must(visitor.write([&](const events::Session& session) -> Result<> {
-      for (; !enough(seconds); seconds = watch.seconds()) {
+      for (; !enough(seconds); seconds = watch.seconds()) {  // NOLINT(bugprone-float-loop-counter)
         begin(session, load.in_flight - (began_.size() - ended_), load.input_bytes);
         collect(session, seconds >= load.warm_up_seconds ? &latencies : nullptr);
       }

@@ -55,8 +55,8 @@ TEST_CASE("no reply of Redis's grows with the partitions that have a backlog of 
 TEST_CASE("large events in some partitions do not keep a reader from the others") {
   const events::Keys keys{"default"};
   OnOneRedis rig;
-  std::vector<events::Cursor> cursors;
-  for (std::size_t partition = 0; partition < events::partitions; ++partition) cursors.push_back({partition});
+  std::vector<events::Cursor> cursors(events::partitions);
+  for (std::size_t partition = 0; partition < events::partitions; ++partition) cursors[partition] = {partition};
   for (const char* id : {"1-0", "2-0", "3-0"}) {
     for (const std::size_t partition : {0, 7, 15}) {
       rig.redis->ask("XADD", keys.log(partition), id, "records", std::string(3 * limits::mib, 'x'));

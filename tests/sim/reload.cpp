@@ -43,6 +43,7 @@ void compare(World& world, const std::string& live, const std::string& reloaded)
 void compare_reload(World& world, Scheduler& live, scheduler::MemoryStore store) {
   scheduler::Recovered recovered = store.take_over(0);
   std::vector<std::string> ids;
+  ids.reserve(recovered.sagas.size());
   for (const auto& [serial, saga] : recovered.sagas) ids.emplace_back(saga::Saga::opening_of(saga.journal).id);
   check(ids.size() == live.sagas_in_memory(), "rule 1: the log holds every unfinished saga, and no other");
 

@@ -326,7 +326,7 @@ TEST_CASE("a write to a Redis connection that is lost throws, and does not end t
 }
 
 TEST_CASE("after the same random commits, both stores browse and recover alike") {
-  std::mt19937 random{1};  // NOLINT(cert-msc*): seeded, so that a failure repeats.
+  std::mt19937 random{1};  // Seeded, so that a failure repeats.
   Memory memory;
   Redis redis;
   std::map<Serial, Shelf> archived;

@@ -84,7 +84,7 @@ Result<bool> EventRelay::turn() {
   const auto published = redis_.write([&](const events::Session& session) { return events::publish(session, batch); });
   std::vector<std::int64_t> delivered;
   for (const Row* row : sent) {
-    published ? delivered.push_back(row->seq) : setbacks.push_back(set_back(*row, published.error(), *now));
+    published ? delivered.push_back(row->seq) : setbacks.push_back(set_back(*row, published.error(), now));
   }
   table_.finish(delivered, setbacks);
   tally_.delivered += delivered.size();
