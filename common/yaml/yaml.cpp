@@ -185,7 +185,10 @@ constexpr std::size_t outline_bytes = 120;
 std::string spelling_of(Value scalar) {
   if (const auto text = scalar.text()) return std::string{*text};
   if (const auto truth = scalar.boolean()) return *truth ? "true" : "false";
-  if (scalar.type() == Type::floating) return fmt::format("{:#}", *scalar.number());
+  if (scalar.type() == Type::floating) {
+    const std::string shortest = fmt::format("{}", *scalar.number());
+    return shortest.find_first_not_of("-0123456789") == std::string::npos ? shortest + ".0" : shortest;
+  }
   if (const auto natural = scalar.natural()) return std::to_string(*natural);
   if (const auto integer = scalar.integer()) return std::to_string(*integer);
   return "null";
