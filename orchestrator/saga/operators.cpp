@@ -75,7 +75,9 @@ void Rules::retry(std::string_view reason) {
     const bool never_ready = call.ticket == 0 && cause != CauseCode::timeout;
     if (cause == CauseCode::contradiction || never_ready) continue;
     write(record::Retried{address, call.attempt.number, kept_of(reason)});
-    if (step_of(address).kind == StepKind::signal) await(address);
+    if (step_of(address).kind != StepKind::signal) continue;
+    await(address);
+    visit(address.step);  // The signal may have come meanwhile.
   }
   proceed();
 }
