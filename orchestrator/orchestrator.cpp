@@ -72,6 +72,9 @@ void Orchestrator::turn() {
     if (tenures_->turn()) bridge_.greet_new_scheduler(compiler_);
     host_->admit_waiting();
     if (!started_ && !stopping_ && startup_.advance(*host_, wall_clock())) announce();
+    // What a commit has released leaves now, so that workers and clients are busy with it while we read requests.
+    host_->dispatch();
+    router_.flush();
   }
   compiler_.resume();
   receive();

@@ -97,11 +97,14 @@ void Host::confirm_outcomes(Scheduler& scheduler) {
   if (!unconfirmed_.empty()) scheduler.handle(unconfirmed_.request_for_receipt());
 }
 
+void Host::dispatch() {
+  if (any(Service::leased)) dispatcher_.dispatch();
+}
+
 void Host::end_turn() {
   for (; !errands_.empty(); errands_.pop_front()) handle(std::move(errands_.front()));
-  const bool sending = any(Service::leased);
-  if (sending) dispatcher_.dispatch();
-  if (auto request = permits_ ? permits_->request_if_due(sending, leaving_) : std::nullopt) {
+  dispatch();
+  if (auto request = permits_ ? permits_->request_if_due(any(Service::leased), leaving_) : std::nullopt) {
     errands_.push_back(std::move(*request));
   }
   for (Scheduler* scheduler : owned_) scheduler->end_turn();

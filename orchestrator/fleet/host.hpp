@@ -52,6 +52,8 @@ class Host final : private scheduler::Dispatcher::Sagas {
   void begin_turn(Time now);
   // Call it once the turn has brought any news of partitions' owners and leases, and before any request.
   void admit_waiting();
+  // Sends the commands that are ready. end_turn() does so too.
+  void dispatch();
   void handle(Request&& request);
   void expired(std::span<const scheduler::Timer> timers);
   void end_turn();

@@ -212,7 +212,9 @@ class Saga::Fold {
 
   Mishaps& mishaps(Task& task) {
     saga_.troubled_before_ = true;
-    if (!task.mishaps) task.mishaps = std::make_unique<Mishaps>();
+    if (task.mishaps) return *task.mishaps;
+    saga_.mishap_bytes_ += sizeof(Mishaps);
+    task.mishaps = std::make_unique<Mishaps>();
     return *task.mishaps;
   }
 
@@ -221,7 +223,10 @@ class Saga::Fold {
   }
 
   void remember(Task& task, Address address, Attempt attempt, Status status) {
-    mishaps(task).answers.push_back({address.phase, task.call(address.phase).round, attempt, status});
+    std::vector<Mishaps::Answer>& answers = mishaps(task).answers;
+    const std::size_t before = answers.capacity();
+    answers.push_back({address.phase, task.call(address.phase).round, attempt, status});
+    saga_.mishap_bytes_ += static_cast<std::uint32_t>((answers.capacity() - before) * sizeof(Mishaps::Answer));
   }
 
   Saga& saga_;
@@ -248,7 +253,7 @@ void Saga::fold_from(std::size_t offset) {
 // commonest such record need not be: its payload comes last.
 void Saga::append(Duration at, const Record& record, std::string_view bytes) {
   const Span span{static_cast<std::uint32_t>(journal_.size()), static_cast<std::uint32_t>(bytes.size())};
-  journal_ += bytes;
+  lengthen_journal(bytes);
   if (const auto* succeeded = std::get_if<record::Succeeded>(&record)) {
     record::Succeeded stored = *succeeded;
     stored.output = Value::trusted(journal().substr(journal_.size() - succeeded->output.bytes().size()));

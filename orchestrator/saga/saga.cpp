@@ -1,8 +1,14 @@
 #include "orchestrator/saga/saga.hpp"
 
+#include "common/prefetch.hpp"
 #include "common/writer.hpp"
 
 namespace skald::saga {
+namespace {
+
+constexpr std::size_t room_for_a_short_saga = 192;
+
+}  // namespace
 
 // What a step with `each` remembers so that its cost stays linear. All of it can be made again.
 struct Saga::Fanout {
@@ -21,7 +27,6 @@ Saga::Saga(const Definition& definition, std::string journal)
 
 Saga::Saga(const Definition& definition, Time now, const record::Started& started, Draft& scratch)
     : Saga{definition, [&] {
-             constexpr std::size_t room_for_a_short_saga = 192;
              scratch.clear();
              encode(scratch, now.time_since_epoch(), started);
              std::string journal;
@@ -38,8 +43,18 @@ record::Started Saga::opening_of(std::string_view journal) { return decode_as<re
 
 std::size_t Saga::footprint() const {
   constexpr std::size_t places_of_a_saga = 256, places_of_a_task = 64;
-  return sizeof(Saga) + places_of_a_saga + journal_.size() + steps_.size() * sizeof(StepProgress) +
-         tasks_.capacity() * (sizeof(Task) + places_of_a_task);
+  return sizeof(Saga) + places_of_a_saga + journal_.capacity() + steps_.size() * sizeof(StepProgress) +
+         tasks_.capacity() * (sizeof(Task) + places_of_a_task) + mishap_bytes_;
+}
+
+// A std::string would double, and most of a journal is often its input, to which little is ever added.
+void Saga::lengthen_journal(std::string_view bytes) {
+  if (const std::size_t needed = journal_.size() + bytes.size(); needed > journal_.capacity()) {
+    std::string longer;
+    longer.reserve(needed + std::max(needed / 4, room_for_a_short_saga));
+    journal_.swap(longer.append(journal_));
+  }
+  journal_ += bytes;
 }
 
 void Saga::shrink_if_waiting() {
@@ -49,6 +64,14 @@ void Saga::shrink_if_waiting() {
   if (admitted_ && std::ranges::none_of(tasks_, waits)) return;
   journal_.shrink_to_fit();
   tasks_.shrink_to_fit();
+}
+
+void Saga::prefetch_parts() const {
+  constexpr std::size_t most_bytes = 1024, most_tasks = 8;
+  if (journal_.size() > most_bytes || steps_.size() + tasks_.size() > 2 * most_tasks) return;
+  prefetch(std::span{journal_});
+  prefetch(std::span{steps_});
+  prefetch(std::span{tasks_.data(), std::min(tasks_.size() + 1, tasks_.capacity())});
 }
 
 const Saga::Extras& Saga::extras() const {

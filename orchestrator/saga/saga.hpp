@@ -122,6 +122,8 @@ class Saga final : public definition::StepOutputs {
   bool compact();
   // Gives spare memory back if it is about to wait for long: for a signal, a deferred answer, a sleep or its lock.
   void shrink_if_waiting();
+  // Of a small saga, which is about to be used.
+  void prefetch_parts() const;
 
  private:
   friend class Rules;
@@ -148,6 +150,7 @@ class Saga final : public definition::StepOutputs {
 
   // `bytes` are the record as it is stored.
   void append(Duration at, const Record& record, std::string_view bytes);
+  void lengthen_journal(std::string_view bytes);
   void fold(Duration at, const Record& record, Span bytes);
   void fold_from(std::size_t offset);
 
@@ -186,6 +189,7 @@ class Saga final : public definition::StepOutputs {
   Tally tally_;
   std::int32_t steps_waiting_ = 0;
   std::int32_t irreversible_sent_ = 0;
+  std::uint32_t mishap_bytes_ = 0;
   std::uint32_t records_ = 0;
   std::uint32_t records_when_compacted_ = 0;
   bool admitted_ = false;

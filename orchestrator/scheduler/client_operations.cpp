@@ -51,25 +51,25 @@ void Scheduler::handle(Request&& request) {
 
 void Scheduler::route(std::string_view id, Request&& request) {
   Resident* resident = residents_.find(id);
-  // Nobody overtakes the lobby, and a fetch now and then tells how much room Redis has.
-  constexpr Duration room_shelf_life{20};
-  const bool may_skip_lobby = lobby_.empty() && std::chrono::abs(turn_.now - room_told_at_) < room_shelf_life;
+  const bool may_skip_lobby = lobby_.empty() && room_.known(turn_.now);  // Nobody overtakes those who wait there.
   if (resident != nullptr || (may_skip_lobby && certainly_unknown(id))) return serve(resident, id, std::move(request));
   lobby_.add(id, std::move(request));
 }
 
 // When Redis is nearly full, every `start` asks it.
-bool Scheduler::certainly_unknown(std::string_view id) const {
-  constexpr std::int64_t ample_room = 32 * limits::mib;
-  return room_in_store_ > ample_room && !store_.may_hold(id);
+bool Scheduler::certainly_unknown(std::string_view id) const { return room_.ample() && !store_.may_hold(id); }
+
+void Scheduler::fetch_if_due() {
+  if (fetching_ || (lobby_.empty() && !room_.worth_asking(turn_.now))) return;
+  fetching_ = true;
+  store_.fetch(lobby_.ids_to_fetch([this](std::string_view id) { return !certainly_unknown(id); }));
 }
 
 void Scheduler::fetched(Fetched fetched) {
-  room_in_store_ = fetched.room - static_cast<std::int64_t>(outbox_.bytes());
-  room_told_at_ = turn_.now;
+  fetching_ = false;
+  room_.told(fetched.room - static_cast<std::int64_t>(outbox_.bytes()), turn_.now);
   for (std::string& journal : fetched.journals) admit(lobby_.admit(), std::move(journal));
   while (!lobby_.empty() && certainly_unknown(lobby_.next_id())) admit(lobby_.admit(), {});
-  lobby_.end_fetch();
 }
 
 // A finished saga is in memory just for its requests, unless one of them reopens it.
@@ -135,10 +135,7 @@ Result<> Scheduler::make_room_for(const op::Start& start) {
   if (commons_.footprint + size > settings_.memory) {
     return refuse(Code::overloaded, "unfinished sagas fill the orchestrator's --max-memory; try again later");
   }
-  if (room_in_store_ < static_cast<std::int64_t>(size)) {
-    return refuse(Code::overloaded, "Redis is near its maxmemory; try again later");
-  }
-  room_in_store_ -= static_cast<std::int64_t>(size);
+  if (!room_.take(size, turn_.now)) return refuse(Code::overloaded, "Redis is near its maxmemory; try again later");
   return {};
 }
 

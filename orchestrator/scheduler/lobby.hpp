@@ -38,20 +38,16 @@ class Lobby {
     parties_.back().receipts.push_back(std::move(receipt));
   }
 
-  // The ids to fetch next: as far as the last one that `needs_fetch`, and at least one. None while a fetch is under
-  // way.
-  std::vector<std::string> begin_fetch(auto needs_fetch) {
+  // As far as the last one that `needs_fetch`, and at least the first.
+  [[nodiscard]] std::vector<std::string> ids_to_fetch(auto needs_fetch) const {
     constexpr std::size_t most = 1024;
     std::vector<std::string> ids;
-    if (fetching_ || parties_.empty()) return ids;
     std::size_t count = std::min(parties_.size(), most);
     while (count > 1 && !needs_fetch(parties_[count - 1].id)) --count;
     ids.reserve(count);
     while (ids.size() < count) ids.push_back(parties_[ids.size()].id);
-    fetching_ = true;
     return ids;
   }
-  void end_fetch() { fetching_ = false; }
 
   // The party that has waited longest.
   [[nodiscard]] std::string_view next_id() const { return parties_.front().id; }
@@ -72,7 +68,6 @@ class Lobby {
   std::deque<Party> parties_;
   std::unordered_map<std::string_view, Party*> by_id_;
   std::size_t bytes_ = 0;
-  bool fetching_ = false;
 };
 
 }  // namespace skald::scheduler

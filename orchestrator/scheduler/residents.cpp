@@ -4,6 +4,7 @@
 
 #include "common/invariant.hpp"
 #include "common/limits.hpp"
+#include "common/prefetch.hpp"
 #include "orchestrator/scheduler/log_entry.hpp"
 
 namespace skald::scheduler {
@@ -33,6 +34,12 @@ Resident* Residents::find_in_tree(Serial serial) {
   if (found == by_serial_.end()) return nullptr;
   recent_at(serial) = {serial, found};
   return &found->second;
+}
+
+// A saga says where its parts are, so it is loaded first.
+void Residents::look_ahead(Serial serial) {
+  if (const Resident* later = find_if_recent(serial + 4 * serial_step_)) prefetch(std::span{later, 1});
+  if (const Resident* soon = find_if_recent(serial + 2 * serial_step_)) soon->saga.prefetch_parts();
 }
 
 void Residents::weigh(Resident& resident) {
@@ -124,6 +131,7 @@ void Residents::log_whole(Resident& resident, Batch& batch) {
 void Residents::write_changes(Batch& batch, std::vector<Serial>& archived) {
   for (Resident* resident : changed_) {
     saga::Saga& saga = resident->saga;
+    look_ahead(saga.serial());
     const bool compacted = saga.compact();
     if (saga.retired()) {
       append_change(batch.log, saga.serial(), Change::archived);

@@ -39,17 +39,24 @@ enum class Among : bool { all, unusual };
 class Residents {
  public:
   // Its sagas count in `census` and `footprint` for as long as it has them.
-  Residents(Census& census, std::size_t& footprint, const Secret& secret, Position log_end)
-      : census_{census}, footprint_{footprint}, by_id_{0, HashOfId{secret}}, log_end_{log_end} {}
+  Residents(Census& census, std::size_t& footprint, const Secret& secret, Serial serial_step, Position log_end)
+      : census_{census},
+        footprint_{footprint},
+        serial_step_{serial_step},
+        by_id_{0, HashOfId{secret}},
+        log_end_{log_end} {}
   Residents(const Residents&) = delete;
   Residents& operator=(const Residents&) = delete;
   ~Residents();
 
   [[nodiscard]] Resident* find(std::string_view id);
   [[nodiscard]] Resident* find(Serial serial) {
-    const Recent& recent = recent_at(serial);
-    return recent.serial == serial ? &recent.place->second : find_in_tree(serial);
+    Resident* recent = find_if_recent(serial);
+    return recent != nullptr ? recent : find_in_tree(serial);
   }
+  // For work that goes from saga to saga. Those that start together mostly stay together, so the ones after `serial`
+  // are likely to be next, and there are too many for the processor's cache to have kept them.
+  void look_ahead(Serial serial);
   [[nodiscard]] const std::map<Serial, Resident>& all() const { return by_serial_; }
   [[nodiscard]] const saga::Saga* oldest_unfinished() const;
   // Visits one turn's slice of the sagas below a serial, latest first, for as long as `visit` returns true.
@@ -89,6 +96,10 @@ class Residents {
 
   // A prime size spreads serials that go up in steps.
   Recent& recent_at(Serial serial) { return recent_[serial % recent_.size()]; }
+  Resident* find_if_recent(Serial serial) {
+    const Recent& recent = recent_at(serial);
+    return recent.serial == serial ? &recent.place->second : nullptr;
+  }
   Resident* find_in_tree(Serial serial);
   void log_whole(Resident& resident, Batch& batch);
   void set_logged_bytes(Resident& resident, std::size_t bytes);
@@ -98,6 +109,7 @@ class Residents {
 
   Census& census_;
   std::size_t& footprint_;
+  Serial serial_step_;
   BySerial by_serial_;
   std::array<Recent, 2039> recent_;  // A short cut into it, since a busy saga is looked up a dozen times.
   tsl::robin_set<Resident*, HashOfId, SameId, std::allocator<Resident*>, true> by_id_;

@@ -47,7 +47,7 @@ Scheduler::Scheduler(Commons& commons, Partition partition, Store& store, Recove
       turn_{.epoch = recovered.epoch},
       committed_log_end_{recovered.log_end},
       catalog_{std::move(recovered.definitions), commons.definitions},
-      residents_{commons.census, commons.footprint, settings_.secret, recovered.log_end} {
+      residents_{commons.census, commons.footprint, settings_.secret, settings_.partitioning.count, recovered.log_end} {
   while (!recovered.sagas.empty()) {
     Recovered::Unfinished logged = std::move(recovered.sagas.extract(recovered.sagas.begin()).mapped());
     residents_.restore(residents_.add(catalog_.load(std::move(logged.journal))), logged);
@@ -94,8 +94,7 @@ void Scheduler::end_turn() {
     lister_.work(committed_log_end_, next_serial_, troubled);
     survey_.work(troubled);
   }
-  const auto needs_fetch = [this](std::string_view id) { return !certainly_unknown(id); };
-  if (std::vector<std::string> ids = lobby_.begin_fetch(needs_fetch); !ids.empty()) store_.fetch(std::move(ids));
+  fetch_if_due();
   seal();
   release();
   commons_.timers.follow(timer_orders_.all());
@@ -192,6 +191,7 @@ void Scheduler::release() {
     committed_log_end_ = released->log_end;
     for (const Outbox::Ready& ready : released->ready) dispatcher_.enqueue(*ready.handler, ready.place);
     for (const Serial serial : released->archived) {
+      residents_.look_ahead(serial);
       if (Resident* resident = residents_.find(serial)) residents_.evict_if_archived(*resident, committed_);
     }
   }

@@ -15,6 +15,7 @@
 #include "orchestrator/scheduler/outbox.hpp"
 #include "orchestrator/scheduler/requests.hpp"
 #include "orchestrator/scheduler/residents.hpp"
+#include "orchestrator/scheduler/room.hpp"
 #include "orchestrator/scheduler/subscriptions.hpp"
 #include "orchestrator/scheduler/survey.hpp"
 #include "orchestrator/scheduler/waiters.hpp"
@@ -115,6 +116,7 @@ class Scheduler final : public Dispatcher::Sagas {
   // client_operations.cpp
   void route(std::string_view id, Request&& request);
   [[nodiscard]] bool certainly_unknown(std::string_view id) const;
+  void fetch_if_due();
   void serve(Resident* resident, std::string_view id, Request&& request);
   void admit(Lobby::Party party, std::string journal);
   void receive(const op::Ping& ping, Request& request);
@@ -177,8 +179,8 @@ class Scheduler final : public Dispatcher::Sagas {
   bool resumed_ = false;
   Service service_ = Service::leased;
   std::vector<Place> parked_;  // Their turn came while no command could leave.
-  std::int64_t room_in_store_ = INT64_MAX;
-  Time room_told_at_;
+  Room room_;
+  bool fetching_ = false;
 
   Batch batch_;
   std::uint64_t sealed_ = 0;

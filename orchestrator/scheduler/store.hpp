@@ -115,7 +115,7 @@ class Store {
   // False if the archive certainly lacks this id, as of the last batch that was reported as committed.
   [[nodiscard]] virtual bool may_hold(std::string_view /*id*/) const { return true; }
   // These two never bring a saga that a later owner stored; an owner that has been replaced may get no result.
-  // Leads to Scheduler::fetched(). One at a time.
+  // Leads to Scheduler::fetched(). One at a time. With no ids, it asks only for the room.
   virtual void fetch(std::vector<std::string> ids) = 0;
   // Leads to Scheduler::browsed(). One at a time.
   virtual void browse(Browse browse) = 0;

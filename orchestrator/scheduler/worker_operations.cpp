@@ -40,6 +40,7 @@ void Scheduler::receive(const Note& note, Request& request) {
 
 void Scheduler::receive(const op::Report& report, Request& request) {
   if (report.kind == op::Report::Kind::release) return acknowledge(std::move(request.caller), {});
+  residents_.look_ahead(report.flight.serial);
   Resident* resident = residents_.find(report.flight.serial);
   if (resident == nullptr || resident->saga.id() != report.id) return route(report.id, std::move(request));
   act(*resident, report, std::move(request.caller));
@@ -83,6 +84,7 @@ void Scheduler::observe(const Resident& resident, saga::Address address, Attempt
 }
 
 std::optional<Flight> Scheduler::send(const Place& place, Draft& command) {
+  residents_.look_ahead(place.serial);
   Resident* resident = residents_.find(place.serial);
   if (resident == nullptr) return std::nullopt;
   if (service_ != Service::leased) {

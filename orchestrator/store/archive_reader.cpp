@@ -111,7 +111,12 @@ scheduler::Fetched ArchiveReader::fetch(redis::Connection& redis, std::uint64_t 
   const auto now = std::chrono::steady_clock::now();
   const std::vector<std::string_view> views{ids.begin(), ids.end()};
   std::optional<redis::Reply> memory;
-  std::vector<std::string> found = journals(redis, committed, views, now < room_known_until_ ? nullptr : &memory);
+  std::vector<std::string> found;
+  if (ids.empty()) {
+    memory = redis.ask(Command{"INFO", "memory"});
+  } else {
+    found = journals(redis, committed, views, now < room_known_until_ ? nullptr : &memory);
+  }
   if (memory) {
     room_ = room_in(*memory);
     room_known_until_ = now + room_shelf_life;

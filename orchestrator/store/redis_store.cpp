@@ -163,12 +163,12 @@ void RedisStore::read(const std::stop_token& stop) {
   ArchiveReader archive{keys_, fence_.token()};
   while (true) {
     std::unique_lock lock{mutex_};
-    if (!to_read_.wait(lock, stop, [&] { return !ids_.empty() || browse_; })) return;
-    const std::vector<std::string> ids = std::exchange(ids_, {});
+    if (!to_read_.wait(lock, stop, [&] { return ids_ || browse_; })) return;
+    const std::optional<std::vector<std::string>> ids = std::exchange(ids_, std::nullopt);
     const std::optional<scheduler::Browse> browse = std::exchange(browse_, std::nullopt);
     lock.unlock();
-    if (!ids.empty()) {
-      events_.post(link.persist([&](redis::Connection& redis) { return archive.fetch(redis, last_commit_, ids); }));
+    if (ids) {
+      events_.post(link.persist([&](redis::Connection& redis) { return archive.fetch(redis, last_commit_, *ids); }));
     }
     if (browse) {
       events_.post(

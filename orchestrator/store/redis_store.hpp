@@ -80,7 +80,7 @@ class RedisStore final : public scheduler::Store {
   std::condition_variable_any to_read_;
   std::vector<scheduler::Batch> batches_;
   bool handing_over_ = false;
-  std::vector<std::string> ids_;
+  std::optional<std::vector<std::string>> ids_;
   std::optional<scheduler::Browse> browse_;
 
   std::jthread writer_;

@@ -69,6 +69,7 @@ void Rig::run_until(Time end, bool or_a_delivery) {
 void Rig::restart() {
   while (!connections_.empty()) disconnect(connections_.begin()->first);
   held_.clear();
+  held_ids_.reset();
   holding_ = false;
   agenda_ = {};
   settings.orchestrator = ++restarts_;
@@ -84,13 +85,13 @@ void Rig::hold_commits(bool held) {
 }
 
 void Rig::hold_fetches(bool held) {
-  if (held_ids_ && !held_ids_->empty()) store_.fetch(*held_ids_);
-  held ? void(held_ids_.emplace()) : held_ids_.reset();
+  holding_fetches_ = held;
+  if (auto ids = std::exchange(held_ids_, std::nullopt)) fetch(std::move(*ids));
   turn();
 }
 
 void Rig::fetch(std::vector<std::string> ids) {
-  held_ids_ ? void(held_ids_ = std::move(ids)) : store_.fetch(std::move(ids));
+  holding_fetches_ ? void(held_ids_ = std::move(ids)) : store_.fetch(std::move(ids));
 }
 
 void Rig::set_leased(bool leased) {

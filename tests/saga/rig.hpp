@@ -49,12 +49,14 @@ class Rig final : private scheduler::Store, private scheduler::Timers {
   [[nodiscard]] std::size_t sagas_in_memory() const { return scheduler_->sagas_in_memory(); }
 
   scheduler::Settings settings;  // For the next restart.
+  bool filters_ids = false;      // Or else every new id is fetched.
 
  private:
   class Connection;
 
   void commit(scheduler::Batch batch) override;
   void fetch(std::vector<std::string> ids) override;
+  [[nodiscard]] bool may_hold(std::string_view id) const override { return !filters_ids || store_.may_hold(id); }
   void browse(scheduler::Browse browse) override { store_.browse(std::move(browse)); }
   void follow(std::span<const scheduler::TimerOrder> orders) override { agenda_.follow(orders); }
 
@@ -65,6 +67,7 @@ class Rig final : private scheduler::Store, private scheduler::Timers {
   bool leased_ = true;
   bool holding_ = false;
   std::vector<scheduler::Batch> held_;
+  bool holding_fetches_ = false;
   std::optional<std::vector<std::string>> held_ids_;
   scheduler::MemoryStore store_;
   scheduler::Agenda agenda_;

@@ -236,6 +236,21 @@ TEST_CASE_METHOD(Order, "a saga's steps count towards its memory, however short 
   CHECK((accepted > 10 && accepted < 200));
 }
 
+TEST_CASE_METHOD(Order, "starts that keep coming do not wait to hear of the store's room, but none goes by old news") {
+  rig().filters_ids = true;
+  play("start order");
+  for (int count = 0; count < 20; ++count) {
+    play("after 7ms");
+    play("fetches stop");
+    CHECK(play(fmt::format("s{}: start order", count)) == fmt::format("s{}: stock.reserve #1", count));
+    play("fetches resume");
+  }
+  play("fetches stop");
+  play("after 20ms");
+  CHECK(play("late: start order").empty());
+  CHECK(play("fetches resume") == "late: stock.reserve #1");
+}
+
 TEST_CASE_METHOD(Order, "a flood of definitions is refused before it fills the memory") {
   rig().settings.memory = 4 * limits::mib;
   play("restart");

@@ -93,6 +93,10 @@ void Host::turn() {
   for (const SlowStore::Input& input : std::exchange(inputs_, {})) {
     world_.tap.next_input();
     input(scheduler);
+    if (world_.dice.percent(10)) {
+      world_.tap.next_input();
+      host_->dispatch();
+    }
   }
   world_.tap.next_input();
   host_->expired(agenda_.take_due(now - lag, SIZE_MAX));

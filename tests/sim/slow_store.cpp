@@ -50,7 +50,8 @@ const scheduler::MemoryStore& SlowStore::contents() {
 }
 
 void SlowStore::fetch(std::vector<std::string> ids) {
-  if (world_.dice.percent(20)) ids.resize(world_.dice.between(1, static_cast<std::uint32_t>(ids.size())));
+  if (!ids.empty() && world_.dice.percent(20))
+    ids.resize(world_.dice.between(1, static_cast<std::uint32_t>(ids.size())));
   ids_asked_ = ids.size();
   later([this, ids = std::move(ids)] {
     scheduler::Fetched fetched = contents().read(ids);
@@ -61,7 +62,7 @@ void SlowStore::fetch(std::vector<std::string> ids) {
           world_.tap.note(full ? "the store is full" : "", [full](Ledger& ledger) { ledger.store_filled(full); });
         };
         if (fetched.room == 0) tell(true);
-        ids_asked_ = 0;
+        ids_asked_.reset();
         scheduler.fetched(fetched);
         if (fetched.room == 0) tell(false);
       });
@@ -92,9 +93,9 @@ void SlowStore::play_out(Scheduler& dead) {
   do {
     dead.begin_turn(world_.now());
     dead.set_service(scheduler::Service::lapsed);
-    if (ids_asked_ > 0) dead.fetched({std::vector<std::string>(std::exchange(ids_asked_, 0)), 0});
+    if (const auto count = std::exchange(ids_asked_, std::nullopt)) dead.fetched({std::vector<std::string>(*count), 0});
     dead.end_turn();
-  } while (ids_asked_ > 0);
+  } while (ids_asked_);
   if (given_ > stored_) dead.committed(given_);
   ++owner_;
   waiting_.clear();

@@ -47,7 +47,7 @@ class SlowStore final : public scheduler::Store {
   std::vector<scheduler::Batch> waiting_;
   std::vector<scheduler::Batch> on_their_way_;
   std::vector<std::function<void()>> held_up_;
-  std::size_t ids_asked_ = 0;
+  std::optional<std::size_t> ids_asked_;
   std::uint64_t given_ = 0;
   std::uint64_t stored_ = 0;
   std::uint64_t reported_ = 0;

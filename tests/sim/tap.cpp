@@ -144,8 +144,12 @@ void Tap::tell_held(Entry& entry) {
 void Tap::tell_reply(const Entry& entry, const Request& request, Value reply) {
   trace(entry, "->", request.message());
   // A `resolve` comes in one batch with a request for the history, so their replies leave together.
-  const bool resolves = request.message()["op"].text() == "resolve";
-  ledger_.replied(entry.connection, request, reply, resolves ? entries_.at(1).message()["history"] : Value{});
+  Value history;
+  if (request.message()["op"].text() == "resolve") {
+    const auto next = std::ranges::find(entries_.begin() + 1, entries_.end(), Kind::held, &Entry::kind);
+    if (next != entries_.end()) history = next->message()["history"];
+  }
+  ledger_.replied(entry.connection, request, reply, history);
   tell_consequences();
   if (reply.entries().size() > 2) trace(entry, "<-", reply);
   ledger_.shown(request, reply);
