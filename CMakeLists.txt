@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 4.4)
-project(skald VERSION 0.4.0 LANGUAGES C CXX)
+project(skald VERSION 0.4.1 LANGUAGES C CXX)
 
 include(cmake/settings.cmake)
 include(cmake/libraries.cmake)
